@@ -1,0 +1,103 @@
+"""95% intervals and paired differences, by resampling whole documents."""
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+DRAWS = 10_000
+SEED = 0
+# More documents than this are dealt at random into this many groups, and the groups are resampled.
+# That estimates the same variance, and keeps the time flat.
+MAX_CLUSTERS = 2_000
+# With fewer, even a clean sweep happens by chance more than one time in twenty (2 / 2**5).
+MIN_DIFFERING_DOCUMENTS = 6
+_CELLS_PER_CHUNK = 1 << 17
+
+Floats = NDArray[np.float64]
+Interval = tuple[float, float]
+
+
+class Rate(Struct, frozen=True):
+    correct: int
+    total: int
+    accuracy: float | None
+    ci: Interval | None
+
+
+class Difference(Struct, frozen=True):
+    """`a` minus `b` on the same documents."""
+
+    a: str
+    b: str
+    measure: str
+    difference: float
+    ci: Interval
+    # The higher of the two, or None for a tie.
+    better: str | None
+    verdict: Literal["better", "worse", "tie"]
+
+
+def resample(counts: NDArray[np.integer]) -> Floats:
+    """Turn counts of shape (documents, ...) into their totals in each draw, of shape (DRAWS, ...).
+
+    All columns share the draws, which is what makes differences between them paired.
+    """
+    random = np.random.default_rng(SEED)
+    columns = counts.reshape(len(counts), -1)
+    if len(columns) > MAX_CLUSTERS:
+        starts = np.arange(MAX_CLUSTERS) * len(columns) // MAX_CLUSTERS
+        columns = np.add.reduceat(columns[random.permutation(len(columns))], starts)
+    clusters, values = len(columns), columns.astype(np.float64)
+    totals = np.empty((DRAWS, values.shape[1]))
+    step = max(1, _CELLS_PER_CHUNK // clusters)
+    for start in range(0, DRAWS, step):
+        rows = min(step, DRAWS - start)
+        picks = random.integers(clusters, size=(rows, clusters), dtype=np.int32)
+        picks += np.arange(rows, dtype=np.int32)[:, None] * clusters
+        weights = np.bincount(picks.ravel(), minlength=rows * clusters).reshape(rows, clusters)
+        totals[start : start + rows] = weights.astype(np.float64) @ values
+    return totals.reshape(DRAWS, *counts.shape[1:])
+
+
+def ratio(part: NDArray[np.number], whole: NDArray[np.number], undefined: float = np.nan) -> Floats:
+    """NaN marks the draws in which the ratio is undefined."""
+    quotient = np.full(np.shape(part), undefined)
+    np.divide(part, whole, out=quotient, where=whole > 0)
+    return quotient
+
+
+def interval(draws: Floats, documents: int, bounds: Interval = (0.0, 1.0)) -> Interval:
+    """One document says nothing about the next, so its interval is the whole range."""
+    defined = draws[~np.isnan(draws)]
+    if documents < 2 or not defined.size:
+        return bounds
+    low, high = np.percentile(defined, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def rates(counts: NDArray[np.integer]) -> list[Rate]:
+    """A rate for each column of (documents, columns, [correct, total])."""
+    counts = counts[counts[:, :, 1].any(axis=1)]
+    if not len(counts):
+        return [Rate(0, 0, None, None)] * counts.shape[1]
+    totals = resample(counts)
+    draws = ratio(totals[..., 0], totals[..., 1])
+    return [
+        Rate(correct, total, correct / total, interval(draws[:, column], len(counts)))
+        if total
+        else Rate(0, 0, None, None)
+        for column, (correct, total) in enumerate(counts.sum(axis=0).tolist())
+    ]
+
+
+def paired_difference(
+    a: str, b: str, measure: str, difference: float, draws: Floats, documents: int, differing: int
+) -> Difference:
+    low, high = interval(draws, documents, (-1.0, 1.0))
+    if differing < MIN_DIFFERING_DOCUMENTS or low <= 0 <= high:
+        return Difference(a, b, measure, difference, (low, high), None, "tie")
+    if low > 0:
+        return Difference(a, b, measure, difference, (low, high), a, "better")
+    return Difference(a, b, measure, difference, (low, high), b, "worse")

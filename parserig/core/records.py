@@ -1,0 +1,75 @@
+"""What the run store keeps. These shapes are the stored format: add fields with defaults, change none."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from parserig.core.origin import Origin
+
+
+class ParserIdentity(Struct, frozen=True):
+    """All that can change a parser's raw reply. Decoding is not part of it."""
+
+    name: str
+    model: str
+    revision: str
+    settings: dict[str, Any]
+
+
+class ModelIdentity(Struct, frozen=True, omit_defaults=True):
+    """All that can change a reader's or judge's reply, besides the request."""
+
+    name: str
+    backend: str
+    revision: str | None = None
+    settings: dict[str, Any] = {}
+
+
+class Outline(Struct, frozen=True):
+    """A document's pages as displayed: points for a PDF, pixels for an image."""
+
+    sizes: list[tuple[float, float]]
+
+
+class Attempt(Struct, frozen=True, omit_defaults=True):
+    """One call to a model or library, before any conversion."""
+
+    raw: str
+    # "stop" is a whole reply. Also "length", "too_long", "error", "crash", "timeout", or a server's own word.
+    finish_reason: str
+    seconds: float
+    stage: str = "main"
+    error: str | None = None
+    cpu_seconds: float | None = None
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    image_size: tuple[int, int] | None = None
+
+
+class PageRecord(Struct, frozen=True, omit_defaults=True):
+    """Every attempt at one page, oldest first."""
+
+    attempts: list[Attempt]
+    origin: Origin
+    # Whether the page shows nothing, which decides if an empty reply is right. None when not looked at.
+    blank: bool | None = None
+
+
+class ReplyRecord(Struct, frozen=True):
+    """One reader or judge call."""
+
+    model: ModelIdentity
+    attempt: Attempt
+    origin: Origin
+
+
+class Usage(Struct):
+    """Every distinct request behind a result, whether it was sent in this run or an earlier one."""
+
+    requests: int = 0
+    sent_now: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0

@@ -1,0 +1,100 @@
+"""The run store: plain files under content keys, safe for many writers. See docs/store.md."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from parserig.core.errors import InputError, InstrumentError
+from parserig.core.files import write_atomically
+from parserig.core.keys import content_key
+from parserig.core.records import ModelIdentity, Outline, PageRecord, ParserIdentity, ReplyRecord
+
+FORMAT = 1
+MARKER = "parserig-store.json"
+
+T = TypeVar("T")
+
+
+class _Marker(msgspec.Struct):
+    format: int
+
+
+def _load(path: Path, shape: type[T]) -> T | None:
+    """A damaged file is a missing one: it costs only its own item."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=shape)
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError, UnicodeDecodeError):
+        return None
+    except OSError as error:
+        raise InstrumentError(f"can't read {path}: {error.strerror}. Fix this and run again") from error
+
+
+def _save(path: Path, value: object) -> None:
+    write_atomically(path, msgspec.json.encode(value))
+
+
+class ParseShelf:
+    """One parser's raw replies for one repeat."""
+
+    def __init__(self, root: Path, parser: ParserIdentity, repeat: int) -> None:
+        self._folder = root / "parses" / content_key(parser)[:32]
+        self._repeat = repeat
+        if _load(self._folder / "parser.json", ParserIdentity) is None:
+            _save(self._folder / "parser.json", parser)
+
+    def _path(self, sha256: str, page: int) -> Path:
+        return self._folder / f"{sha256[:2]}/{sha256}/r{self._repeat}-p{page + 1}.json"
+
+    def get(self, sha256: str, page: int) -> PageRecord | None:
+        return _load(self._path(sha256, page), PageRecord)
+
+    def put(self, sha256: str, page: int, record: PageRecord) -> None:
+        _save(self._path(sha256, page), record)
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        if root.exists() and not root.is_dir():
+            raise InputError(f"{root} is a file; give --out a folder")
+        marker = _load(root / MARKER, _Marker)
+        if marker is None:
+            if not root.exists():
+                # The store holds the text of users' documents, which must not reach git by accident.
+                write_atomically(root / ".gitignore", b"*\n")
+            _save(root / MARKER, _Marker(FORMAT))
+        elif marker.format > FORMAT:
+            raise InputError(
+                f"{root} has store format {marker.format}, and this parserig reads up to {FORMAT}; "
+                "upgrade parserig or give --out another folder"
+            )
+
+    def _keyed(self, kind: str, key: str) -> Path:
+        return self.root / f"{kind}/{key[:2]}/{key}.json"
+
+    def parses(self, parser: ParserIdentity, repeat: int = 0) -> ParseShelf:
+        return ParseShelf(self.root, parser, repeat)
+
+    def outline(self, sha256: str) -> Outline | None:
+        return _load(self._keyed("documents", sha256), Outline)
+
+    def put_outline(self, sha256: str, outline: Outline) -> None:
+        _save(self._keyed("documents", sha256), outline)
+
+    def reply(self, key: str) -> ReplyRecord | None:
+        return _load(self._keyed("replies", key), ReplyRecord)
+
+    def put_reply(self, key: str, record: ReplyRecord) -> None:
+        _save(self._keyed("replies", key), record)
+
+    def reader(self, suite_key: str) -> ModelIdentity | None:
+        return _load(self._keyed("readers", suite_key), ModelIdentity)
+
+    def put_reader(self, suite_key: str, reader: ModelIdentity) -> None:
+        _save(self._keyed("readers", suite_key), reader)
+
+    def put_result(self, track: str, key: str, result: object) -> Path:
+        path = self.root / "results" / track / f"{key[:32]}.json"
+        _save(path, result)
+        return path

@@ -1,0 +1,77 @@
+"""A QA suite: documents, questions and gold."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from parserig.core.documents import missing_reason
+from parserig.core.errors import raise_problems
+from parserig.core.fields import FieldType
+from parserig.core.keys import content_key
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    # A path below the suite's docs/ folder.
+    doc: str
+    text: str
+    gold: dict[str, Any]
+    # Has every key of the gold.
+    types: dict[str, FieldType]
+    domain: str | None
+    tags: tuple[str, ...]
+    # The `file:line` that it was read from.
+    where: str
+
+    @property
+    def asked(self) -> dict[str, FieldType]:
+        """The fields that the reader is asked for. Keys that start with `__` are notes."""
+        return {key: field for key, field in self.types.items() if not key.startswith("__")}
+
+
+@dataclass(frozen=True)
+class Suite:
+    folder: Path
+    questions: list[Question]
+
+    @property
+    def docs(self) -> list[str]:
+        return list(dict.fromkeys(question.doc for question in self.questions))
+
+    def path_of(self, doc: str) -> Path:
+        return self.folder / "docs" / doc
+
+    @property
+    def true_text_folder(self) -> Path:
+        return self.folder / "text"
+
+    def first(self, limit: int | None) -> "Suite":
+        return replace(self, questions=self.questions[:limit])
+
+    def data_hash(self) -> str:
+        return content_key(
+            [(each.id, each.doc, each.text, each.gold, each.types, each.domain, each.tags) for each in self.questions]
+        )
+
+    def require_documents(self) -> None:
+        first_use = {question.doc: question.where for question in reversed(self.questions)}
+        raise_problems(
+            [
+                f"{first_use[doc]}: the document {self.path_of(doc)} {reason}; put it there or correct the name"
+                for doc in self.docs
+                if (reason := missing_reason(self.path_of(doc)))
+            ]
+        )
+
+
+def repeated_ids(records: Iterable[tuple[str, str]]) -> list[str]:
+    """A problem for each (id, `file:line`) whose id came before."""
+    first_seen: dict[str, str] = {}
+    problems = []
+    for record_id, where in records:
+        if record_id in first_seen:
+            problems.append(f"{where}: the id {record_id!r} is already used at {first_seen[record_id]}; keep one")
+        first_seen.setdefault(record_id, where)
+    return problems
