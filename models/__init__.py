@@ -1,0 +1,1 @@
+"""One file per parser: how it is run and how its reply is decoded."""

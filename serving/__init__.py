@@ -1,0 +1,1 @@
+"""Processes and models at work: library workers, the parse pipeline and the chat client."""
