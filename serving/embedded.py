@@ -1,0 +1,138 @@
+"""The back end that runs a model in this process, on transformers: CUDA if there is one, else the CPU."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from parserig.core.errors import InputError, InstrumentError
+from parserig.core.hub import hub_access
+from parserig.core.keys import content_key
+from parserig.core.records import Attempt, ModelIdentity
+from parserig.serving.chat import Keep, Request, chat_messages
+
+# A prompt must leave this much of the context for its reply.
+MIN_REPLY_TOKENS = 128
+_MODEL_FILES = ["*.json", "*.safetensors", "*.jinja", "*.txt", "*.model"]
+
+
+def _folder_revision(folder: Path) -> str:
+    """Hashing gigabytes on each run is too slow, so the files' sizes and times stand for their content."""
+    files = sorted(path for path in folder.iterdir() if path.is_file())
+    return content_key([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
+
+
+def _hub_revision(name: str) -> str:
+    with hub_access(name):
+        from huggingface_hub import hf_hub_download
+
+        # The hub's cache names each snapshot folder by its commit.
+        return Path(hf_hub_download(name, "config.json")).parent.name
+
+
+class Embedded:
+    def __init__(self, name: str, revision: str | None) -> None:
+        self.gpu: str | None = None
+        if Path(name, "config.json").is_file():
+            self._folder: Path | None = Path(name).resolve()
+            name, revision = str(self._folder), _folder_revision(self._folder)
+        elif name.count("/") != 1 or name.startswith((".", "/")):
+            raise InputError(
+                f"{name!r} names no model; give a hub id (OWNER/NAME), a folder with config.json, MODEL@URL or none"
+            )
+        else:
+            self._folder, revision = None, revision or _hub_revision(name)
+        self.identity = ModelIdentity(name, "transformers", revision)
+
+    def _weights(self) -> Path:
+        if self._folder:
+            return self._folder
+        with hub_access(self.identity.name):
+            from huggingface_hub import snapshot_download
+
+            name, revision = self.identity.name, self.identity.revision
+            return Path(snapshot_download(name, revision=revision, allow_patterns=_MODEL_FILES))
+
+    def _load(self) -> tuple[Any, Any]:
+        if not all(map(find_spec, ("torch", "transformers", "llguidance"))):
+            raise InputError(
+                f"running {self.identity.name} here needs the `local` extra: run `uv sync`, or "
+                '`pip install ".[local]"` in the clone. Or give --reader MODEL@URL or --reader none'
+            )
+        folder = self._weights()
+        os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+        import torch
+        import transformers
+
+        transformers.utils.logging.disable_progress_bar()
+        if torch.cuda.is_available():
+            self.gpu = torch.cuda.get_device_name()
+            has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            has_bfloat16 = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+        try:
+            tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+            model: Any = transformers.AutoModelForCausalLM.from_pretrained(
+                # Emulated bfloat16 is several times slower than float32.
+                folder,
+                dtype=torch.bfloat16 if has_bfloat16 else torch.float32,
+                trust_remote_code=False,
+            )
+        except (OSError, ValueError) as error:
+            reason = str(error).partition("\n")[0][:300]
+            raise InputError(f"{self.identity.name} can't be loaded as a chat model: {reason}") from error
+        if not tokenizer.chat_template:
+            raise InputError(f"{self.identity.name} has no chat template; choose an instruction-tuned model")
+        return model.to("cuda" if self.gpu else "cpu").eval(), tokenizer
+
+    def answer(self, requests: Sequence[Request], keep: Keep) -> None:
+        try:
+            self._answer(*self._load(), requests, keep)
+        except (RuntimeError, MemoryError) as error:
+            # torch reports a lack of memory so, on either device.
+            reason = str(error).partition("\n")[0][:300]
+            raise InstrumentError(f"{self.identity.name} failed: {type(error).__name__}: {reason}") from error
+
+    def _answer(self, model: Any, tokenizer: Any, requests: Sequence[Request], keep: Keep) -> None:
+        from parserig.serving.packed_decoder import Job, PackedDecoder, grammar_of
+
+        decoder = PackedDecoder(model, tokenizer)
+        context = getattr(model.config.get_text_config(), "max_position_embeddings", tokenizer.model_max_length)
+        by_document: dict[tuple[str, str | None], list[int]] = defaultdict(list)
+        for index, request in enumerate(requests):
+            by_document[request.instructions, request.document].append(index)
+
+        for indexes in by_document.values():
+            jobs = {}
+            for index in indexes:
+                request = requests[index]
+                prompt = _prompt_tokens(tokenizer, request)
+                if len(prompt) + MIN_REPLY_TOKENS > context:
+                    error = f"{len(prompt):,} tokens do not fit the model's context of {context:,}"
+                    keep(index, Attempt("", "too_long", 0.0, error=error))
+                else:
+                    jobs[index] = Job(prompt, grammar_of(request), min(request.max_tokens, context - len(prompt)))
+            for index, job in zip(jobs, decoder.decode(list(jobs.values())), strict=True):
+                attempt = Attempt(
+                    decoder.text(job),
+                    str(job.finish_reason),
+                    job.seconds,
+                    input_tokens=len(job.prompt),
+                    cached_tokens=job.cached_tokens,
+                    output_tokens=len(job.output),
+                )
+                keep(index, attempt)
+
+
+def _prompt_tokens(tokenizer: Any, request: Request) -> list[int]:
+    messages = chat_messages(request)
+    specials = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
+    for message in messages:
+        for special in specials:
+            # A document that spells a control token, such as </s>, must stay text.
+            message["content"] = message["content"].replace(special, f"{special[0]} {special[1:]}")
+    text = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True, enable_thinking=False)
+    tokens: list[int] = tokenizer.encode(text, add_special_tokens=False)
+    return tokens
