@@ -1,0 +1,1 @@
+"""Truth and prediction files, read into flat arrays."""

@@ -1,0 +1,36 @@
+"""Decoded records into arrays."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parserig.layout.boxes import Id
+
+# Looser than a box, so that one bad box can be counted or named and need not sink its file.
+RawBox = tuple[float | None, ...] | None
+_NO_BOX = (None,) * 4
+
+
+def box_column(boxes: Sequence[RawBox]) -> NDArray[np.float64]:
+    """NaN where a box is null, holds null or has not four numbers."""
+    values = chain.from_iterable([box if box and len(box) == 4 else _NO_BOX for box in boxes])
+    return np.fromiter(values, np.float64, 4 * len(boxes)).reshape(-1, 4)
+
+
+def corners_to_xywh(corners: NDArray[np.float64]) -> NDArray[np.float64]:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+
+
+def spellings(name: Id) -> Iterable[Id]:
+    """7 and "7" are one id."""
+    if not isinstance(name, str):
+        return name, str(int(name) if float(name).is_integer() else name)
+    is_number = name.isascii() and name.isdecimal() and len(name) < 100 and name == str(int(name))
+    return (name, int(name)) if is_number else (name,)
+
+
+def lookup(pairs: Iterable[tuple[Id, int]]) -> dict[Id, int]:
+    return {spelling: value for name, value in pairs for spelling in spellings(name)}

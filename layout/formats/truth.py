@@ -1,0 +1,46 @@
+"""Read layout truth, whichever format it has."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from parserig.core.errors import InputError, raise_problems, suggest
+from parserig.core.files import PathLike, convert, parse_json, read_bytes, read_text
+from parserig.core.hub import local_dataset
+from parserig.core.parses import CLASSES
+from parserig.layout.boxes import Truth
+from parserig.layout.formats.assembly import TruthFile, assemble
+from parserig.layout.formats.coco import read_coco
+from parserig.layout.formats.realdocbench import HUB_ID, MANIFEST, read_realdocbench
+
+
+def _read_label_map(source: Mapping[str, str] | PathLike) -> Mapping[str, str]:
+    where = "label map"
+    if not isinstance(source, Mapping):
+        where, path = str(source), Path(source)
+        source = convert(parse_json(read_text(path), path), dict[str, str], where, 'write {"stamp": "figure"}')
+    allowed = (*CLASSES, "drop")
+    raise_problems(
+        [
+            f"{where}: {name!r} maps to the unknown class {label!r}; {suggest(label, allowed)}"
+            for name, label in source.items()
+            if label not in allowed
+        ]
+    )
+    return source
+
+
+def _read_file(path: Path) -> TruthFile:
+    folder = path.parent if path.name == MANIFEST else path
+    if (folder / MANIFEST).is_file():
+        return read_realdocbench(folder)
+    if path.is_dir():
+        raise InputError(f"{path}: a folder with no {MANIFEST}; name the truth's JSON file")
+    return read_coco(path, read_bytes(path))
+
+
+def read_truth(
+    source: PathLike, label_map: Mapping[str, str] | PathLike | None = None, limit: int | None = None
+) -> Truth:
+    """`label_map` gives a class, or "drop", for the truth's label names. `limit` keeps the first pages."""
+    user_map = _read_label_map(label_map or {})
+    return assemble(_read_file(local_dataset(str(source), HUB_ID)), user_map, limit)

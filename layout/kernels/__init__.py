@@ -1,0 +1,1 @@
+"""The matcher, compiled by Numba. It works a page at a time over flat arrays."""
