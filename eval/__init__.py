@@ -1,0 +1,1 @@
+"""The tracks: what is asked of a parse, and how the answers are scored."""

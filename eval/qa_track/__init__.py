@@ -1,0 +1,1 @@
+"""The QA track: from parses to answers, verdicts and a leaderboard."""

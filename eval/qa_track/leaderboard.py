@@ -1,0 +1,136 @@
+"""Rates, breakdowns, paired differences and gap closed, from the rows' verdicts."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parserig.core.bootstrap import Difference, interval, paired_difference, rates, ratio, resample
+from parserig.core.suite import Question, Suite
+from parserig.eval.qa_track.buckets import buckets_of
+from parserig.eval.qa_track.results import Accuracy, Detail, Row
+
+MEASURES = ("fields", "questions", "value_recall")
+FIELDS, QUESTIONS, VALUE_RECALL = range(3)
+
+
+def _details_of(row: Row) -> list[Detail]:
+    assert isinstance(row.details, list)
+    return row.details
+
+
+def _is_scored(row: Row) -> bool:
+    return row.reader is not None and not row.unanswered
+
+
+class _Verdicts:
+    """Some rows' verdicts, as arrays over all the suite's fields."""
+
+    def __init__(self, suite: Suite, rows: Sequence[Row]) -> None:
+        # Sorted, so that the order of the questions does not move an interval.
+        doc_index = {doc: index for index, doc in enumerate(sorted(suite.docs))}
+        self._documents = len(doc_index)
+        self._questions = suite.questions
+        self._doc_of = np.array([doc_index[question.doc] for question in suite.questions])
+        self.fields = [(index, key) for index, question in enumerate(suite.questions) for key in question.gold]
+        self._question_of = np.array([index for index, _ in self.fields], np.int64)
+        details = [_details_of(row) for row in rows]
+        shape = (len(rows), len(self.fields))
+        self._right = np.array([[each[i].fields.get(key, 0) for i, key in self.fields] for each in details], int)
+        self._right = self._right.reshape(shape)
+        self._found = np.array([[each[i].found.get(key, -1) for i, key in self.fields] for each in details], int)
+        self._found = self._found.reshape(shape)
+
+    def counts(self, chosen: NDArray[np.bool_] | None = None) -> NDArray[np.int64]:
+        """[document, row, measure, correct | total] over the chosen fields, or all."""
+        questions = self._question_of if chosen is None else self._question_of[chosen]
+        columns = slice(None) if chosen is None else chosen
+        right, found = self._right[:, columns].T, self._found[:, columns].T
+        counts = np.zeros((self._documents, right.shape[1], len(MEASURES), 2), np.int64)
+        docs = self._doc_of[questions]
+        np.add.at(counts[:, :, FIELDS], docs, np.stack([right, np.ones_like(right)], axis=-1))
+        np.add.at(counts[:, :, VALUE_RECALL], docs, np.stack([found == 1, found >= 0], axis=-1))
+        wrong = np.zeros((len(self._questions), right.shape[1]), np.int64)
+        np.add.at(wrong, questions, 1 - right)
+        has_fields = np.bincount(questions, minlength=len(wrong))[:, None] > 0
+        # A question with no fields at all is never right, but belongs only to the whole.
+        included = np.broadcast_to(has_fields | (chosen is None), wrong.shape)
+        np.add.at(counts[:, :, QUESTIONS], self._doc_of, np.stack([has_fields & (wrong == 0), included], axis=-1))
+        return counts
+
+    def groups(self, groups_of: Callable[[Question, str], Iterable[str]]) -> dict[str, NDArray[np.bool_]]:
+        chosen: dict[str, NDArray[np.bool_]] = defaultdict(lambda: np.zeros(len(self.fields), bool))
+        for place, (index, key) in enumerate(self.fields):
+            for group in groups_of(self._questions[index], key):
+                chosen[group][place] = True
+        return dict(sorted(chosen.items()))
+
+
+def _add_breakdowns(suite: Suite, rows: Sequence[Row]) -> None:
+    verdicts = _Verdicts(suite, rows)
+    has_domains = any(question.domain for question in suite.questions)
+    groupings: dict[str, Callable[[Question, str], Iterable[str]]] = {
+        "by_domain": lambda question, _: [question.domain or "(none)"] * has_domains,
+        "by_capability": lambda question, _: buckets_of(question.tags),
+        "by_type": lambda question, key: [question.types[key].kind],
+    }
+    for breakdown, groups_of in groupings.items():
+        for group, chosen in verdicts.groups(groups_of).items():
+            counts = verdicts.counts(chosen)[:, :, :VALUE_RECALL]
+            found = rates(counts.reshape(len(counts), -1, 2))
+            for row, fields, questions in zip(rows, found[::2], found[1::2], strict=True):
+                getattr(row, breakdown)[group] = Accuracy(fields, questions)
+
+
+def add_statistics(
+    suite: Suite, parsers: Mapping[str, Row], floor: Row | None, ceiling: Row | None
+) -> list[Difference]:
+    """Fill in each row's rates, and return the differences between parsers that share a reader."""
+    rows = [*parsers.values(), *filter(None, (floor, ceiling))]
+    counts = _Verdicts(suite, rows).counts()
+    documents, observed = len(counts), counts.sum(axis=0)
+    accuracy = ratio(observed[..., 0], observed[..., 1])
+    totals = resample(counts)
+    draws = ratio(totals[..., 0], totals[..., 1])
+
+    def has(index: int, measure: int) -> bool:
+        return rows[index].source.kind != "answers" if measure == VALUE_RECALL else _is_scored(rows[index])
+
+    for measure, name in enumerate(MEASURES):
+        for index, rate in enumerate(rates(counts[:, :, measure])):
+            if has(index, measure):
+                setattr(rows[index], name, rate)
+    if scored := [row for row in rows if _is_scored(row)]:
+        _add_breakdowns(suite, scored)
+
+    if floor and ceiling and _is_scored(floor) and _is_scored(ceiling) and accuracy[-1, FIELDS] > accuracy[-2, FIELDS]:
+        lifts, drawn_lifts = (
+            accuracy[:, FIELDS] - accuracy[-2, FIELDS],
+            draws[:, :, FIELDS] - draws[:, -2:-1, FIELDS],
+        )
+        for index, row in enumerate(parsers.values()):
+            if _is_scored(row) and row.reader == floor.reader:
+                row.gap_closed = float(lifts[index] / lifts[-1])
+                if documents > 1:
+                    row.gap_closed_ci = interval(ratio(drawn_lifts[:, index], drawn_lifts[:, -1]), documents)
+
+    differences = []
+    names = list(parsers)
+    for measure, name in enumerate(MEASURES):
+        ranked = [index for index in range(len(names)) if has(index, measure) and observed[index, measure, 1]]
+        for a, b in combinations(sorted(ranked, key=lambda index: -accuracy[index, measure]), 2):
+            if measure == VALUE_RECALL or rows[a].reader == rows[b].reader:
+                differences.append(
+                    paired_difference(
+                        names[a],
+                        names[b],
+                        name,
+                        float(accuracy[a, measure] - accuracy[b, measure]),
+                        draws[:, a, measure] - draws[:, b, measure],
+                        documents,
+                        differing=int((counts[:, a, measure, 0] != counts[:, b, measure, 0]).sum()),
+                    )
+                )
+    return differences

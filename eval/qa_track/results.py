@@ -1,0 +1,89 @@
+"""The QA track's result. It is stored, so add fields with defaults and change none."""
+
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct, UnsetType, field
+
+from parserig.core.bootstrap import Difference, Interval, Rate
+from parserig.core.origin import Origin
+from parserig.core.protocol import Protocol
+from parserig.core.records import ModelIdentity, ParserIdentity, Usage
+from parserig.core.suite import Suite
+
+Outcome = Literal["answered", "parse_failed", "too_long", "unusable", "no_answer", "not_asked"]
+"""What became of a question. All but the first count as wrong, except `not_asked`, which is not scored."""
+
+
+class Detail(Struct):
+    id: str
+    doc: str
+    outcome: Outcome
+    fields: dict[str, bool]
+    gold: dict[str, Any]
+    answer: Any = None
+    # Whether the parse holds the gold value, for the fields where that can be decided.
+    found: dict[str, bool] = {}
+
+
+class Accuracy(Struct):
+    fields: Rate
+    questions: Rate
+
+
+class Source(Struct, omit_defaults=True):
+    kind: Literal["parser", "predictions", "answers", "floor", "ceiling"]
+    data_hash: str
+    parser: ParserIdentity | None = None
+    path: str | None = None
+
+
+class Row(Struct):
+    source: Source
+    # None when there was no reader.
+    reader: str | None
+    # None without a reader, and while any question is unanswered.
+    fields: Rate | None = None
+    questions: Rate | None = None
+    value_recall: Rate | None = None
+    gap_closed: float | None = None
+    gap_closed_ci: Interval | None = None
+    failed_docs: int = 0
+    partial_docs: int = 0
+    # What went wrong with each of those.
+    doc_errors: dict[str, str] = {}
+    too_long: int = 0
+    unusable_replies: int = 0
+    missing_answers: int = 0
+    unanswered: int = 0
+    by_domain: dict[str, Accuracy] = {}
+    by_capability: dict[str, Accuracy] = {}
+    by_type: dict[str, Accuracy] = {}
+    details: list[Detail] | UnsetType = UNSET
+
+
+class SuiteFacts(Struct):
+    path: str
+    data_hash: str
+    documents: int
+    questions: int
+    fields: int
+
+    @classmethod
+    def of(cls, suite: Suite) -> "SuiteFacts":
+        fields = sum(len(question.gold) for question in suite.questions)
+        return cls(str(suite.folder.absolute()), suite.data_hash(), len(suite.docs), len(suite.questions), fields)
+
+
+class QAResult(Struct):
+    protocol: Protocol
+    suite: SuiteFacts
+    origin: Origin
+    reader: ModelIdentity | None
+    prompt_hash: str | None
+    parsers: dict[str, Row]
+    floor: Row | None = None
+    ceiling: Row | None = None
+    differences: list[Difference] = []
+    reader_usage: Usage = field(default_factory=Usage)
+    complete: bool = True
+    notes: list[str] = []

@@ -1,0 +1,1 @@
+"""Loading and checking suites, saved parses and saved answers."""

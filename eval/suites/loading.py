@@ -1,0 +1,30 @@
+"""Find a suite, whichever layout it has, and check it before anything is spent on it."""
+
+from parserig.core.documents import stays_inside
+from parserig.core.errors import InputError, raise_problems
+from parserig.core.hub import local_dataset
+from parserig.core.suite import Suite, repeated_ids
+from parserig.eval.suites.native import QUESTIONS_FILE, read_questions
+from parserig.eval.suites.realdocbench import BANK_FILE, HUB_ID, read_bank
+
+
+def load_suite(source: str) -> Suite:
+    """`source` is a suite's folder, its questions file, or a data set on the hub."""
+    path = local_dataset(source, HUB_ID)
+    if path.is_dir():
+        present = [path / name for name in (QUESTIONS_FILE, BANK_FILE) if (path / name).is_file()]
+        if not present:
+            raise InputError(f"{path}: not a suite; it needs {QUESTIONS_FILE} (or {BANK_FILE}) beside docs/")
+        path = present[0]
+    problems: list[str] = []
+    questions = (read_bank if path.suffix.lower() == ".json" else read_questions)(path, problems)
+    problems += repeated_ids((question.id, question.where) for question in questions)
+    problems += [
+        f"{question.where}: the document {question.doc!r} is not inside docs/; give a path relative to docs/"
+        for question in questions
+        if not stays_inside(question.doc)
+    ]
+    raise_problems(problems)
+    if not questions:
+        raise InputError(f"{path}:1: no questions; add at least one")
+    return Suite(path.parent, questions)

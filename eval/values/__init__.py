@@ -1,0 +1,1 @@
+"""Reading and comparing field values. Everything here is pure."""
