@@ -1,0 +1,3 @@
+from parserig.cli import main
+
+main()

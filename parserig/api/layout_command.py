@@ -1,0 +1,109 @@
+"""`parserig layout`: predicted boxes against true ones."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from msgspec import UNSET
+
+from parserig.api.arguments import as_list, check_limit, chosen_recipes
+from parserig.core.documents import Document, missing_reason
+from parserig.core.errors import InputError, raise_problems
+from parserig.core.files import PathLike
+from parserig.core.keys import content_key
+from parserig.core.origin import origin_now
+from parserig.core.protocol import Protocol
+from parserig.core.settings import Settings, load_settings
+from parserig.core.store import Store
+from parserig.layout import Predictions, Truth, read_predictions, read_truth
+from parserig.layout.formats.predictions import predictions_of
+from parserig.layout.leaderboard import rank
+from parserig.layout.results import LayoutResult, Source, TruthFacts
+from parserig.serving.pipeline import parse_documents
+from parserig.serving.recipe import LibraryRecipe
+
+
+def _page_images(truth: Truth) -> list[Document]:
+    paths, problems = [], []
+    for page, page_id in enumerate(truth.ids):
+        places = truth.image_places(page)
+        path = next((place for place in places if missing_reason(place) != "is missing"), None)
+        if not places:
+            problems.append(f"{truth.source}: image {page_id!r} has no file_name; give it one")
+        elif reason := missing_reason(path or places[0]):
+            problems.append(
+                f"{truth.source}: the file {(path or places[0]).name} of image {page_id!r} {reason}; "
+                "put it beside the truth or in images/"
+            )
+        else:
+            paths.append(path or places[0])
+    raise_problems(problems)
+    return [Document.at(path) for path in paths]
+
+
+def _predict(
+    recipe: LibraryRecipe, truth: Truth, images: list[Document], store: Store, settings: Settings
+) -> tuple[Source, Predictions]:
+    parses = parse_documents(recipe, images, store, settings)
+    raise_problems(
+        [
+            f"{parse.doc}: has {len(parse.pages)} pages, and the truth describes one; split the file"
+            for parse in parses
+            if len(parse.pages) > 1
+        ]
+    )
+    predictions = predictions_of(parses, truth)
+    return Source(predictions.data_hash, parser=recipe.identity()), predictions
+
+
+def layout(
+    truth: PathLike,
+    predictions: PathLike | Iterable[PathLike] | Mapping[str, PathLike] | None = None,
+    parsers: str | Iterable[str] | None = None,
+    *,
+    protocol: Protocol | str | None = None,
+    label_map: Mapping[str, str] | PathLike | None = None,
+    box_format: str | None = None,
+    frame: str | None = None,
+    out: PathLike | None = None,
+    limit: int | None = None,
+    workers: int | None = None,
+    page_timeout: float | None = None,
+    details: bool = False,
+) -> LayoutResult:
+    """Each file of `predictions` is named by its stem, or by its key if they are a mapping."""
+    settings = load_settings(protocol=protocol, out=out, workers=workers, page_timeout=page_timeout)
+    check_limit(limit)
+    if isinstance(predictions, Mapping):
+        files = list(predictions.items())
+    else:
+        files = [(Path(path).stem, path) for path in as_list(predictions)]
+    recipes = chosen_recipes(parsers, (name for name, _ in files), settings)
+
+    # All input is read and checked before any model starts.
+    gold = read_truth(truth, label_map, limit)
+    gold.check(settings.protocol)
+    if not (recipes or files):
+        raise InputError("nothing to score; give a file of predictions or --parser NAME")
+    saved = {}
+    for name, path in files:
+        found = read_predictions(path, gold, box_format, frame)
+        saved[name] = Source(found.data_hash, path=str(Path(path).absolute())), found
+    images = _page_images(gold) if recipes else []
+    store = Store(Path(settings.out))
+
+    parsed = {recipe.name: _predict(recipe, gold, images, store, settings) for recipe in recipes}
+    rows, differences = rank(gold, parsed | saved, settings.protocol)
+    facts = TruthFacts(
+        str(gold.source.absolute()),
+        gold.data_hash,
+        len(gold.boxes.labels),
+        gold.taxonomy.labels,
+        gold.taxonomy.folding,
+    )
+    result = LayoutResult(settings.protocol, len(gold.ids), facts, origin_now(), rows, differences)
+    sources = {name: row.source for name, row in rows.items()}
+    store.put_result("layout", content_key(result.protocol, result.pages, facts, sources), result)
+    if not details:
+        for row in rows.values():
+            row.details = UNSET
+    return result

@@ -1,0 +1,104 @@
+"""`parserig qa`: parse, read, compare and rank."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from msgspec import UNSET
+
+from parserig.api.arguments import check_limit, chosen_recipes
+from parserig.core.documents import Document
+from parserig.core.errors import InputError
+from parserig.core.files import PathLike
+from parserig.core.keys import content_key
+from parserig.core.origin import origin_now
+from parserig.core.protocol import Protocol
+from parserig.core.settings import load_settings
+from parserig.core.store import Store
+from parserig.eval.qa_track import entrants
+from parserig.eval.qa_track.answering import read_parses
+from parserig.eval.qa_track.leaderboard import add_statistics
+from parserig.eval.qa_track.marking import mark
+from parserig.eval.qa_track.results import QAResult, SuiteFacts
+from parserig.eval.reader import choose_reader, keep_reader
+from parserig.eval.suites.loading import load_suite
+from parserig.serving.pipeline import parse_documents
+
+
+def qa(
+    suite: PathLike | None = None,
+    parsers: str | Iterable[str] | None = None,
+    *,
+    predictions: Mapping[str, PathLike] | None = None,
+    answers: Mapping[str, PathLike] | None = None,
+    reader: str | None = None,
+    protocol: Protocol | str | None = None,
+    out: PathLike | None = None,
+    limit: int | None = None,
+    concurrency: int | None = None,
+    workers: int | None = None,
+    page_timeout: float | None = None,
+    details: bool = False,
+) -> QAResult:
+    """`reader="none"` gives value recall alone. If the reader fails, `complete` is false; run again."""
+    settings = load_settings(
+        suite=suite,
+        reader=reader,
+        protocol=protocol,
+        out=out,
+        concurrency=concurrency,
+        workers=workers,
+        page_timeout=page_timeout,
+    )
+    check_limit(limit)
+    predictions, answers = predictions or {}, answers or {}
+    recipes = chosen_recipes(parsers, [*predictions, *answers], settings)
+    if settings.suite is None:
+        raise InputError("name a suite, or set `suite` in parserig.toml")
+
+    # All input is read and checked before any model starts.
+    notes: list[str] = []
+    whole = load_suite(settings.suite)
+    if not (recipes or predictions or answers):
+        raise InputError("nothing to score; give --parser NAME, --predictions NAME=DIR or --answers NAME=FILE")
+    asked = whole.first(limit)
+    if recipes:
+        asked.require_documents()
+    saved = [entrants.from_markdown(name, Path(folder), whole, asked) for name, folder in predictions.items()]
+    answered = [entrants.from_answers(name, Path(path), whole, asked, notes) for name, path in answers.items()]
+    has_parses = bool(recipes or saved)
+    ceiling = entrants.ceiling(whole, asked, notes) if has_parses else None
+    store = Store(Path(settings.out))
+    chosen = choose_reader(whole, store, settings) if has_parses and settings.reader != "none" else None
+    floor = entrants.floor(asked) if chosen else None
+
+    documents = [Document.at(asked.path_of(doc)) for doc in asked.docs] if recipes else []
+    parsed = [
+        entrants.from_parser(recipe.identity(), asked, parse_documents(recipe, documents, store, settings))
+        for recipe in recipes
+    ]
+    result = QAResult(
+        protocol=settings.protocol,
+        suite=SuiteFacts.of(asked),
+        origin=origin_now(),
+        reader=chosen.backend.identity if chosen else None,
+        prompt_hash=content_key(chosen.instructions) if chosen else None,
+        parsers={},
+        notes=notes,
+    )
+    if chosen:
+        replies = read_parses([*parsed, *saved, *filter(None, (floor, ceiling))], asked, chosen, store)
+        result.reader_usage, result.complete = replies.usage, replies.fault is None
+        notes += filter(None, [replies.fault])
+        if replies.usage.requests:
+            keep_reader(whole, store, chosen)
+
+    result.parsers = {each.name: mark(each, asked, result.protocol) for each in (*parsed, *saved, *answered)}
+    result.floor, result.ceiling = (mark(each, asked, result.protocol) if each else None for each in (floor, ceiling))
+    result.differences = add_statistics(asked, result.parsers, result.floor, result.ceiling)
+
+    sources = {name: row.source for name, row in result.parsers.items()}
+    store.put_result("qa", content_key(result.protocol, result.suite, result.reader, sources, result.complete), result)
+    for row in (*result.parsers.values(), result.floor, result.ceiling):
+        if row and not details:
+            row.details = UNSET
+    return result

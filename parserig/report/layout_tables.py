@@ -1,0 +1,82 @@
+"""The layout F1 tables."""
+
+from collections.abc import Iterator
+
+from parserig.core.errors import counted, some_of
+from parserig.core.parses import CLASSES
+from parserig.layout.results import LayoutResult, Row
+from parserig.report.figures import NO_FIGURE, differences_table, fraction, with_interval
+from parserig.report.table import Table
+
+MEASURES = {"strict": "strict F1", "adjusted": "adjusted F1"}
+
+
+def _trouble(name: str, row: Row) -> Iterator[str]:
+    counts = (
+        (row.empty_pages, "page", "with no predictions, where every true box counts as missed"),
+        (row.bad_boxes, "box", "with no area or not numbers"),
+        (row.unknown_labels, "box", "with an unknown label, scored as text"),
+        (row.left_out_boxes, "box", "left out, of classes that the truth does not label"),
+        (
+            len(row.unknown_image_ids),
+            "image id",
+            f"not in the truth, and not scored: {some_of(row.unknown_image_ids)}",
+        ),
+    )
+    yield from (f"{name}: {counted(count, noun)} {what}." for count, noun, what in counts if count)
+    yield from (f"{name}: image {page}: {error}" for page, error in list(row.page_errors.items())[:5])
+
+
+def _leaderboard(result: LayoutResult, rows: list[tuple[str, Row]]) -> Table:
+    cells = [
+        [
+            name,
+            with_interval(row.strict.f1, row.strict.ci, fraction),
+            with_interval(row.adjusted.f1, row.adjusted.ci, fraction),
+            *map(fraction, (row.adjusted.macro_f1, row.adjusted.precision, row.adjusted.recall, row.boxes_only)),
+            f"{row.from_splits:.0%}",
+            f"{row.from_merges:.0%}",
+            str(row.failed_pages),
+        ]
+        for name, row in rows
+    ]
+    notes = [
+        f"{counted(result.pages, 'page')}, {counted(result.truth.boxes, 'true box')}. 95% intervals over pages. "
+        "Macro, precision and recall are adjusted.",
+        "Boxes only: strict F1 with class left aside. Split, Merged: shares of the adjusted matches. Failed: pages.",
+        *(line for name, row in rows for line in _trouble(name, row)),
+        *result.notes,
+    ]
+    columns = [
+        "Parser",
+        "Strict F1",
+        "Adjusted F1",
+        "Macro",
+        "Prec.",
+        "Recall",
+        "Boxes only",
+        "Split",
+        "Merged",
+        "Failed",
+    ]
+    return Table(f"Layout: protocol {result.protocol}", columns, cells, notes)
+
+
+def _per_class(rows: list[tuple[str, Row]]) -> Table:
+    cells = []
+    for label in CLASSES:
+        counts = [row.adjusted.per_class.get(label) for _, row in rows]
+        if any(counts):
+            true_boxes = max(each.tp + each.fn for _, row in rows if (each := row.strict.per_class.get(label)))
+            figures = [with_interval(each.f1, each.ci, fraction) if each else NO_FIGURE for each in counts]
+            cells.append([label, str(true_boxes), *figures])
+    return Table("Adjusted F1 by class", ["Class", "True boxes", *(name for name, _ in rows)], cells)
+
+
+def layout_tables(result: LayoutResult) -> list[Table]:
+    rows = sorted(result.parsers.items(), key=lambda named: -named[1].adjusted.f1)
+    return [
+        _leaderboard(result, rows),
+        *differences_table(result.differences, MEASURES, fraction),
+        _per_class(rows),
+    ]
