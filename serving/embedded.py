@@ -46,7 +46,8 @@ class Embedded:
             self._folder, revision = None, revision or _hub_revision(name)
         self.identity = ModelIdentity(name, "transformers", revision)
 
-    def _weights(self) -> Path:
+    def weights(self) -> Path:
+        """The folder of weights, downloaded if need be."""
         if self._folder:
             return self._folder
         with hub_access(self.identity.name):
@@ -61,7 +62,7 @@ class Embedded:
                 f"running {self.identity.name} here needs the `local` extra: run `uv sync`, or "
                 '`pip install ".[local]"` in the clone. Or give --reader MODEL@URL or --reader none'
             )
-        folder = self._weights()
+        folder = self.weights()
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
         import torch
         import transformers

@@ -28,7 +28,7 @@ _TOO_LONG = re.compile(
     r"|(?:prompt|input) is too long|max_(?:completion_)?tokens.{0,40}too large",
     re.IGNORECASE,
 )
-_BACKOFF = tenacity.wait_exponential_jitter(0.5, max=30, jitter=0.25)
+_BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=30) + tenacity.wait_random(0, 0.25)
 
 
 class _Message(Struct):

@@ -1,5 +1,6 @@
 """A library parser's process: tasks in on standard input, outcomes out, one JSON line each."""
 
+import fcntl
 import os
 import pkgutil
 import resource
@@ -28,6 +29,8 @@ class Setup(Struct):
     settings: dict[str, Any]
     threads: int
     timeout: float
+    # A pipe that the rig holds open and never writes to.
+    lifeline: int
 
 
 class Task(Struct):
@@ -63,9 +66,13 @@ def main() -> None:
     channel = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    # The alarm's default action ends the process even inside C code, and even if the rig is gone.
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
     setup = msgspec.json.decode(sys.stdin.buffer.readline(), type=Setup)
+    # These default actions end the process even inside C code: SIGALRM when a page's time is up, and
+    # on Linux SIGIO when the lifeline closes, however the rig ended.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    fcntl.fcntl(setup.lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(setup.lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
     from parserig.core.render import open_pages
 

@@ -30,8 +30,9 @@ _STOP_SIGNALS = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP)
 
 
 class _Worker:
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+    def __init__(self, recipe: LibraryRecipe, threads: int, timeout: float) -> None:
+        self._timeout = timeout
+        lifeline, self._lifeline = os.pipe()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed in `close`)
         self.process = subprocess.Popen(
             # -P keeps the working folder off the import path.
@@ -40,11 +41,14 @@ class _Worker:
             stdout=subprocess.PIPE,
             stderr=self._log,
             # ONNX Runtime's official builds report to their maker unless told not to.
-            env=os.environ | dict.fromkeys(_THREAD_VARIABLES, str(setup.threads)) | {"ORT_DISABLE_TELEMETRY": "1"},
+            env=os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {"ORT_DISABLE_TELEMETRY": "1"},
             # Ctrl-C must not reach a worker, where it would look like a crash.
             start_new_session=True,
+            pass_fds=[lifeline],
         )
-        self._send(setup)
+        os.close(lifeline)
+        start = f"{recipe.start.__module__}:{recipe.start.__qualname__}"
+        self._send(Setup(start, dict(recipe.settings), threads, timeout, lifeline))
 
     def _send(self, message: object) -> None:
         assert self.process.stdin
@@ -67,8 +71,8 @@ class _Worker:
         if status in _STOP_SIGNALS:
             raise InstrumentError("a parser's worker was told to stop. Finished pages are kept; run again")
         if status == -signal.SIGALRM:
-            error = f"no result within {self._setup.timeout:g} s; raise page_timeout to try again"
-            return Outcome(Attempt("", "timeout", self._setup.timeout, error=error))
+            error = f"no result within {self._timeout:g} s; raise page_timeout to try again"
+            return Outcome(Attempt("", "timeout", self._timeout, error=error))
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         return Outcome(Attempt("", "crash", time.perf_counter() - started, error=f"the parser crashed ({cause})"))
 
@@ -77,6 +81,7 @@ class _Worker:
         with suppress(BrokenPipeError):
             self.process.__exit__(None, None, None)
         self._log.close()
+        os.close(self._lifeline)
 
 
 class WorkerPool:
@@ -106,9 +111,7 @@ class WorkerPool:
         with self._lock:
             if self._stopping:
                 raise InstrumentError("the run was stopped")
-            start = f"{self._recipe.start.__module__}:{self._recipe.start.__qualname__}"
-            setup = Setup(start, dict(self._recipe.settings), self._threads, self._timeout)
-            worker = self._idle.pop() if self._idle else _Worker(setup)
+            worker = self._idle.pop() if self._idle else _Worker(self._recipe, self._threads, self._timeout)
             self._busy.add(worker)
             return worker
 

@@ -8,7 +8,8 @@ TICKED, UNTICKED = "☑", "☐"
 
 _TAG = re.compile(r"</?[A-Za-z][A-Za-z0-9_]*(?:\s[^<>]*)?/?>")
 _ENTITY = re.compile(r"&#?\w+;")
-_EMPHASIS = re.compile(r"\*+|__+|`+|\\(?=[^\w\s])")
+_AUTOLINK = re.compile(r"<([^\s<>@:]+(?:@|://)[^\s<>]+)>")
+_EMPHASIS = re.compile(r"\*\*+|(?<!\d)\*|\*(?!\d)|__+|\b_|_\b|`+|~~+|\\(?=[^\w\s])")
 _TICKED = re.compile(r"\[\s*[xX✓✔]\s*\]|[☑☒✓✔✅⊠]")
 _UNTICKED = re.compile(r"\[\s*\]|[☐□⬜]")
 _VULGAR_FRACTION = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞])")
@@ -21,7 +22,7 @@ _REDACTION = re.compile(r"[\[(<{*\s]*(?:redacted|█[█\s]*|\(b\)\s?\(\d\))[\])
 
 
 def plain(text: str) -> str:
-    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub(" ", text))
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub(" ", _AUTOLINK.sub(r"\1", text)))
     if not text.isascii():
         # NFKC alone would turn 1½ into 11/2.
         spaced = _VULGAR_FRACTION.sub(" ", text.translate(_VARIANTS))

@@ -14,9 +14,15 @@ from parserig.eval.values.markup import is_blank, plain
 from parserig.eval.values.strings import same_string
 
 _FIGURE = re.compile(r"(?:(?<![\w.])\.)?\d+(?:[.,']\d+)*")
-# 1 234,50, and the digits of a comb field.
-_SPACED_FIGURE = re.compile(r"(?<![\d.,])(?:\d{1,3}(?: \d{3})+(?:[.,]\d+)?|\d(?:[ |][\d.,])+|[\d,]+ ?\. ?\d\d)(?!\d)")
-_MINUS_BEFORE = re.compile(r"(?<![\w-])-[$€£¥]? ?$")
+_SPACED_FIGURE = re.compile(
+    r"""(?<![\d.,])(?:
+        \d{1,3}(?:\ \d{3})+(?:[.,]\d+)?                  # 1 234,50
+      | \d(?:[ |][\d.,])+                                # a comb field
+      | \d+(?:\ ?,\ ?\d{3})*(?:\ ?\.\ ?\d\d)?            # 1 , 234 . 50
+    )(?!\d)""",
+    re.VERBOSE,
+)
+_MINUS_BEFORE = re.compile(r"(?<![\w-])-(?:[$€£¥] ?)?$")
 _MAYBE_MINUS_BEFORE = re.compile(r"[-(] ?[$€£¥]? ?$")
 _OVERLAPPING_DATES = re.compile(f"(?=({DATE.pattern}))", DATE.flags)
 # Scripts that put no spaces between words.
@@ -35,7 +41,7 @@ def is_decidable(field: FieldType, gold: object) -> bool:
 
 class SearchableParse:
     def __init__(self, markdown: str) -> None:
-        self._text = plain(markdown).casefold()
+        self._text = re.sub(" {2,}", " ", plain(markdown).casefold())
 
     def holds(self, field: FieldType, gold: object) -> bool:
         if isinstance(gold, list):

@@ -131,10 +131,10 @@ def _best_group(
 
 @helper
 def _swallows_another_class(prediction: Box, truth: Array) -> bool:
+    swallows = False
     for box in truth:
-        if box.label != prediction.label and is_most_of(shared_area(prediction, box), box):
-            return True
-    return False
+        swallows |= box.label != prediction.label and is_most_of(shared_area(prediction, box), box)
+    return swallows
 
 
 @helper

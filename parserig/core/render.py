@@ -106,7 +106,7 @@ class ImagePages(Pages):
             image = ImageOps.exif_transpose(self._image)
         except OSError as error:
             raise DocumentError(f"the image is damaged or cut off ({error})") from error
-        across, down = image.info.get("dpi", (0, 0))
+        across, down = map(float, image.info.get("dpi", (0, 0)))
         if self._image.format == "TIFF" and down > 0 and 1.5 < across / down < 2.5:
             # A standard fax has pixels twice as tall as they are wide.
             image = image.resize((image.width, round(image.height * across / down)))

@@ -74,7 +74,8 @@ def _leaderboard(result: QAResult, rows: list[tuple[str, Row]]) -> Table:
         notes.append("Floor: the reader with no document." + " Ceiling: with the true text." * bool(result.ceiling))
         notes.append(
             f"Reader: {counted(usage.requests, 'request')} ({usage.sent_now:,} sent now), "
-            f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} from a shared prefix), {usage.output_tokens:,} out, {usage.seconds:.0f} s."
+            f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} from a shared prefix), "
+            f"{usage.output_tokens:,} out, {usage.seconds:.0f} s."
         )
     notes += [line for name, row in rows for line in _trouble(name, row)] + result.notes
     title = f"QA{'' if result.complete else ' (INCOMPLETE)'}: protocol {result.protocol}, reader {_readers(rows)}"

@@ -1,0 +1,93 @@
+"""Real weights on transformers."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from parserig import api
+from parserig.core.settings import Settings
+from parserig.core.store import Store
+from parserig.eval import small_reader
+from parserig.serving.chat import Request
+from parserig.serving.client import ask, open_backend
+from tests.support import downloaded, question, run, run_json, write, write_suite
+
+TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def test_packed_prompts_decode_as_transformers_does_one_by_one(monkeypatch):
+    folder = downloaded(TINY)
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    from parserig.serving import packed_decoder
+
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    start = "Notes. The cat is red. The dog is blue. The cow is green.\n"
+    prompts = [tokenizer.encode(start + end) for end in ("The dog is", "Count: one, two,", "As we said above, the cow")]
+    expected = [
+        model.generate(torch.tensor([each]), max_new_tokens=6, do_sample=False)[0, len(each) :].tolist()
+        for each in prompts
+    ]
+    monkeypatch.setattr(packed_decoder, "PACK_SIZE", 2)
+    jobs = [packed_decoder.Job(each, packed_decoder.grammar_of(Request("", None, "")), 6) for each in prompts]
+    done = list(packed_decoder.PackedDecoder(model, tokenizer).decode(jobs))
+    assert [job.output for job in done] == expected
+    assert [job.cached_tokens > 10 for job in done] == [False, True, True]
+
+
+def test_any_hub_model_is_held_to_the_schema_and_a_long_document_is_not_cut():
+    downloaded(TINY)
+    properties = {"colour": {"enum": ["red", "blue"]}, "sure": {"type": "boolean"}}
+    schema = {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    requests = [
+        Request("Answer in JSON.", text, "What colour is the cat?", schema)
+        for text in ("The cat is red.", "word " * 9000)
+    ]
+    backend = open_backend(TINY, Settings())
+    short, long = ask(backend, requests, Store(Path("runs")), "test").attempts
+    assert list(json.loads(short.raw)) == ["colour", "sure"]
+    assert (short.finish_reason, long.finish_reason, len(backend.identity.revision)) == ("stop", "too_long", 40)
+
+
+def test_the_default_reader_gives_every_type_and_only_quotes():
+    downloaded(small_reader.MODEL, small_reader.REVISION)
+    gold = {
+        'payer "name"': "Zoë Sample",
+        "total": 1234.5,
+        "boxes": 3,
+        "due": "2031-03-15",
+        "mode": "sea",
+        "goods": ["tea"],
+        "paid": True,
+    }
+    types = {"boxes": "integer", "mode": "one of: air | sea"}
+    suite = write_suite([question(1, gold, types=types) | {"question": "Give the payer's name and the other details."}])
+    text = "Payer name: **Zoë Sample**\nTotal: $1,234.50\nBoxes: 3\nDue: March 15, 2031\n"
+    text += 'Mode: sea\nGoods: tea\nPaid: yes\n"\\ <|end_of_text|>'
+    write("p/d1.md", text)
+    result = api.qa(suite, predictions={"p": "p"}, protocol="realdocbench", details=True)
+    assert result.parsers["p"].details[0].answer == gold
+    assert result.floor.details[0].answer["total"] is None
+
+
+def test_demo():
+    downloaded(small_reader.MODEL, small_reader.REVISION)
+    first = run_json("demo")
+    floor, ceiling = (first["qa"][row]["fields"]["accuracy"] for row in ("floor", "ceiling"))
+    assert ceiling > 0.7 > 0.3 > floor
+    assert first["qa"]["ceiling"]["value_recall"]["accuracy"] == 1
+    for parser in ("pymupdf", "rapidocr"):
+        assert first["qa"]["parsers"][parser]["fields"]["accuracy"] > 0.6
+    assert first["layout"]["parsers"]["pymupdf"]["boxes_only"] == pytest.approx(0.9, abs=0.1)
+
+    stored = {
+        path: path.stat().st_mtime_ns for kind in ("parses", "replies") for path in Path("runs", kind).rglob("*.json")
+    }
+    second = run("demo")
+    assert small_reader.MODEL in second.stdout and "(0 sent now)" in second.stdout
+    assert {
+        path: path.stat().st_mtime_ns for kind in ("parses", "replies") for path in Path("runs", kind).rglob("*.json")
+    } == stored

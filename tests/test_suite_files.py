@@ -1,0 +1,143 @@
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from parserig import api
+from parserig.core.fields import write_template
+from parserig.eval.suites.loading import load_suite
+from tests.support import coco_boxes, coco_truth, question, run, run_json, write, write_lines, write_pdf, write_suite
+
+GOOD = question(1, {"a": 1})
+
+
+@pytest.mark.parametrize(
+    ("second_line", "message"),
+    [
+        ('{"id": "q2",}', "not valid JSON"),
+        ('{"id": "q2", "doc": "d1.pdf", "question": "?"}', "missing required field `gold`"),
+        ('{"id": "q2", "doc": "d1.pdf", "question": "?", "gold": {"a": 1, "a": 2}}', "'a' is given twice"),
+        (GOOD, "already used at .*:1"),
+        (question(2, {}), "length >= 1"),
+        (question(2, {"a": 1}, types={"a": "numbr"}), "did you mean 'number'"),
+        (question(2, {"total": 1}, types={"totl": "number"}), "did you mean 'total'"),
+        (question(2, {"a": "lots"}, types={"a": "number"}), "write a number"),
+        (question(2, {"a": float("nan")}), "finite"),
+        (question(2, {"a": 1.5}, types={"a": "integer"}), "whole number"),
+        (question(2, {"a": "03/04/2024"}, types={"a": "date"}), "YYYY-MM-DD"),
+        (question(2, {"a": "maybe"}, types={"a": "boolean"}), "true or false"),
+        (question(2, {"a": "c"}, types={"a": "one of: a | b"}), "one of a, b"),
+        (question(2, {"a": 1}, "../outside.pdf"), "not inside docs/"),
+        (question(2, {"a": 1}), "d2.pdf is missing"),
+        (question(2, {"a": 1}, "empty.pdf"), "0 bytes"),
+    ],
+)
+def test_a_bad_suite_names_file_line_and_fix_before_anything_starts(second_line, message):
+    write_pdf("suite/docs/d1.pdf", "text")
+    write("suite/docs/empty.pdf", "")
+    line = second_line if isinstance(second_line, str) else json.dumps(second_line)
+    write("suite/questions.jsonl", f"{json.dumps(GOOD)}\n{line}\n")
+    with pytest.raises(api.InputError, match=rf"questions.jsonl:2: .*{message}"):
+        api.qa("suite", "pymupdf")
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "message"),
+    [
+        ({"a.jsonl": '\n{"id": "q1"}'}, {"answers": {"a": "a.jsonl"}}, "a.jsonl:2: .*`answer`"),
+        ({"a.jsonl": '{"id": "q1", "answer": {}}\n' * 2}, {"answers": {"a": "a.jsonl"}}, "a.jsonl:2: .*already used"),
+        ({"a.jsonl": '{"id": "x", "answer": {}}'}, {"answers": {"a": "a.jsonl"}}, "none of these ids"),
+        ({}, {"predictions": {"p": "absent"}}, "absent: no such folder"),
+        ({"p/d1.txt": "x"}, {"predictions": {"p": "p"}}, "name them like d1.md"),
+        ({"p/d1.md": "x"}, {"predictions": {"p": "p"}}, "could be the parse of d1.pdf, d1.png"),
+        ({"p/d1.pdf.md": b"\ncaf\xe9 noir"}, {"predictions": {"p": "p"}}, "d1.pdf.md:2: .*save the file as UTF-8"),
+        ({}, {"parsers": "pymupfd"}, "did you mean 'pymupdf'"),
+        ({}, {"parsers": "pymupdf", "answers": {"pymupdf": "a.jsonl"}}, "more than one row"),
+        ({}, {}, "nothing to score"),
+        ({"parserig.toml": 'raeder = "none"'}, {}, "did you mean 'reader'"),
+        ({"parserig.toml": "\nout = runs"}, {}, "parserig.toml: .*line 2"),
+        ({"p/d1.pdf.md": "x"}, {"predictions": {"p": "p"}, "reader": "gpt"}, "names no model"),
+    ],
+)
+def test_other_bad_input(files, options, message):
+    suite = write_suite([GOOD, question(2, {"a": 1}, "d1.png")])
+    for name, content in files.items():
+        write(name, content)
+    with pytest.raises(api.InputError, match=message):
+        api.qa(suite, **options)
+
+
+def test_the_command_reports_every_problem_and_exits_with_2():
+    write("suite/questions.jsonl", "nonsense\n[]\n")
+    done = run("qa", "suite", "--parser", "pymupdf", "--json", status=2)
+    assert (done.stdout, re.findall(r"jsonl:(\d)", done.stderr)) == ("", ["1", "2"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_suite_as_windows_saves_it_is_the_same_suite(encoding):
+    suite = write_suite([question(1, {"name": "Peña\u2028Ltd"}), question(2, {"a": 1})])
+    clean = load_suite("suite").data_hash()
+    path = suite / "questions.jsonl"
+    write(path, path.read_text().replace("\n", " \r\n\r\n").encode(encoding))
+    assert load_suite("suite").data_hash() == clean
+
+
+def bank_item(number, **fields):
+    return {"question_id": f"q{number}", "source_file": "bill.v2", "question": "?", "domain": "finance"} | fields
+
+
+def test_realdocbench_types_come_from_the_template_or_the_response_format():
+    gold = {"fuel": 84.2, "due": "03/04/2024", "paid": "yes", "ref": "A-7", "mode": "sea", "day": "soon", "seal": None}
+    response_format = (
+        "Return exactly: fuel=<Amount>; due=<number>; paid=<yes|no|Yes> || ref=<int|null>; mode=<air|road>; "
+        "day=<date>; seal=<widget|null>; __note=<text>"
+    )
+    items = [
+        bank_item(1, gold_dict=gold, response_format=response_format),
+        bank_item(2, gold_dict={"a": True, "b": "X"}, template='{\n  "a": <boolean | null>\n}'),
+        bank_item(3, gold_dict={"answer": ["x"], "n": 1}),
+    ]
+    write("rdb/qa_bank.json", {"items": items})
+    derived, templated, bare = load_suite("rdb").questions
+    assert re.findall("<(.*)>", write_template(derived.asked)) == [
+        "number", "date string YYYY-MM-DD", "one of: yes | no", "string | null", "string", "string", "string | null"
+    ]  # fmt: skip
+    assert (derived.gold["due"], derived.doc) == ("2024-03-04", "bill.v2.pdf")
+    assert list(map(str, bare.types.values())) == ["list of strings", "string"]
+    assert str(templated.types["a"]) == "boolean | null"
+
+    # As released, a key that the template lacks is compared with its case.
+    given = {"p": write_lines("a.jsonl", [{"id": "q2", "answer": {"a": True, "b": "x"}}])}
+    rows = [
+        api.qa("rdb", answers=given, protocol=each, details=True).parsers["p"] for each in ("realdocbench", "parserig")
+    ]
+    assert [row.details[1].fields["b"] for row in rows] == [False, True]
+
+
+def test_a_bad_realdocbench_item_is_named_by_its_line():
+    write("rdb/qa_bank.json", f'{{"name": "x",\n"items": [\n{json.dumps(bank_item(1, gold_dict={}))},\n{{}}]}}')
+    with pytest.raises(api.InputError, match=r"qa_bank.json:4: .*question_id"):
+        load_suite("rdb")
+
+
+def test_both_realdocbench_sets_load_through_the_hub_library():
+    def snapshot(name):
+        write(f"hub/datasets--Extend-AI--{name}/refs/main", "a" * 40)
+        return Path(f"hub/datasets--Extend-AI--{name}/snapshots", "a" * 40)
+
+    write(snapshot("RealDoc-Bench") / "qa_bank.json", [bank_item(1, gold_dict={"a": 1})])
+    page = coco_truth([[[0, 0, 9, 9]]])
+    write(snapshot("RealDocBench-Layout") / "manifest.csv", "pageId,domain\nabc,billing\n")
+    write(snapshot("RealDocBench-Layout") / "annotations/abc.json", page | {"image": page["images"][0]})
+    write_lines("a.jsonl", [{"id": "q1", "answer": {"a": 1}}])
+    write("p.json", coco_boxes([[[0, 0, 9, 9]]]))
+    offline = os.environ | {"HF_HUB_CACHE": "hub", "HF_HUB_OFFLINE": "1"}
+
+    qa = run_json("qa", "Extend-AI/Realdoc-Bench", "--answers", "a=a.jsonl", env=offline)
+    assert qa["parsers"]["a"]["fields"]["correct"] == 1
+    assert run_json("layout", "realdocbench", "p.json", env=offline)["parsers"]["p"]["strict"]["f1"] == 1
+    assert "can't download" in run("qa", "hf://datasets/a/b", env=offline, status=1).stderr
+    assert "no such file" in run("qa", "data/mistyped", env=offline, status=2).stderr
