@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ MAX_BOXES_PER_PAGE = 20_000
 MAX_COORDINATE = 1e12
 
 Id = int | float | str
+Units = Literal["pixels", "image pixels", "fractions"]
+"""Of a truth's boxes: the size that it states, each image file's own pixels, or fractions of the page."""
 
 
 @dataclass(frozen=True)
@@ -94,13 +97,12 @@ class Truth:
     categories: list[dict[Id, int]]
     # The released protocol scores an empty true box as a miss; ours refuses it.
     empty_boxes: list[str] = field(default_factory=list)
-    # The boxes are fractions of pages whose size is not known.
-    is_fractional: bool = False
+    units: Units = "pixels"
 
     def check(self, protocol: Protocol) -> None:
         if protocol is Protocol.PARSERIG:
             raise_problems(self.empty_boxes)
-        elif self.is_fractional:
+        elif self.units == "fractions":
             raise InputError(f"{self.source}: has no pixel sizes, which {protocol} needs; use --protocol parserig")
 
 

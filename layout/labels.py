@@ -33,6 +33,7 @@ _STAND_INS = {
     "heading": ("section_heading", "text"),
     "section_heading": ("heading", "text"),
     "key_value": ("text",),
+    # Or a header, in the top half of the page.
     "page_number": ("footer",),
 }
 
@@ -69,8 +70,10 @@ class Taxonomy:
             for name in CLASSES
         }
 
-    def fold(self, labels: NDArray[np.int8]) -> NDArray[np.int8]:
+    def fold(self, labels: NDArray[np.int8], in_top_half: NDArray[np.bool_]) -> NDArray[np.int8]:
         """Predicted classes as the truth would have them. An unknown label becomes text, so it still counts."""
+        if "page_number" not in self.classes:
+            labels = np.where((labels == CLASSES.index("page_number")) & in_top_half, CLASSES.index("header"), labels)
         table = [CLASSES.index(name) if name else DROPPED for name in self.folding.values()]
         # Indexing from the end places UNKNOWN and DROPPED.
         return np.array([*table, CLASSES.index("text"), DROPPED], np.int8)[labels]

@@ -31,11 +31,54 @@ class F1(Struct):
     macro_ci: Interval | None = None
 
 
+class BoxVerdict(Struct, gc=False):
+    label: str
+    # x, y, width, height, as scored.
+    bbox: list[float]
+    verdict: str
+    # Places in the page's other list of boxes: its partner in the strict pass, and all that it ends up with.
+    strict_match: int | None
+    matches: list[int]
+
+
 class PageDetail(Struct, gc=False):
     image_id: Id
     # tp, fp, fn
     strict: list[int]
     adjusted: list[int]
+    truth: list[BoxVerdict] | UnsetType = UNSET
+    predictions: list[BoxVerdict] | UnsetType = UNSET
+
+
+class DomainF1(Struct):
+    pages: int
+    strict: float
+    strict_ci: Interval
+    adjusted: float
+    adjusted_ci: Interval
+
+
+class Errors(Struct):
+    """Splits and misses count true boxes. The others count predicted boxes."""
+
+    splits: int
+    merges: int
+    misses: int
+    strays: int
+    duplicates: int
+    wrong_classes: int
+
+
+class GateF1(Struct):
+    gate: float
+    strict: float
+    adjusted: float
+
+
+class AveragePrecision(Struct):
+    map: float
+    map_50: float
+    map_75: float
 
 
 class Source(Struct, omit_defaults=True):
@@ -44,13 +87,13 @@ class Source(Struct, omit_defaults=True):
     path: str | None = None
 
 
-class Row(Struct):
+class Row(Struct, kw_only=True):
     source: Source
     strict: F1
     adjusted: F1
     # Strict F1 with class left aside.
-    boxes_only: float
-    boxes_only_ci: Interval
+    boxes_only: float = 0.0
+    boxes_only_ci: Interval = (0.0, 1.0)
     # The shares of adjusted matches that needed a join.
     from_splits: float
     from_merges: float
@@ -64,6 +107,12 @@ class Row(Struct):
     unknown_image_ids: list[Id]
     # Strict pairs, as {true class: {predicted class: count}}.
     confusion: dict[str, dict[str, int]]
+    errors: Errors
+    worst_pages: list[PageDetail]
+    by_domain: dict[str, DomainF1] = {}
+    # Only when a diagnosis is asked for.
+    gate_sweep: list[GateF1] = []
+    average_precision: AveragePrecision | None = None
     details: list[PageDetail] | UnsetType = UNSET
 
 
@@ -83,4 +132,3 @@ class LayoutResult(Struct):
     origin: Origin
     parsers: dict[str, Row]
     differences: list[Difference] = []
-    notes: list[str] = []

@@ -1,9 +1,11 @@
 """Strict and adjusted F1 of one set of predictions."""
 
+from bisect import insort
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +16,10 @@ from parserig.core.origin import usable_cores
 from parserig.core.parses import CLASSES
 from parserig.core.protocol import Protocol
 from parserig.layout.boxes import Boxes, Predictions, Truth
-from parserig.layout.results import F1, ClassF1
-from parserig.layout.verdicts import IGNORED
-
-if TYPE_CHECKING:
-    from parserig.layout.kernels.pages import Side
+from parserig.layout.kernels.interface import Rules, Side, match_pages
+from parserig.layout.kernels.loading import matcher
+from parserig.layout.results import F1, BoxVerdict, ClassF1
+from parserig.layout.verdicts import IGNORED, MERGED, PREDICTION_VERDICTS, SPLIT, TRUTH_VERDICTS
 
 GATE = 0.5
 # Below this, starting a thread costs more than it saves.
@@ -35,8 +36,37 @@ class Score:
     # [page, strict | adjusted, class, tp | fp | fn]
     class_counts: NDArray[np.int32]
     # Each box as scored, with its verdict and its links to rows of the other side.
-    truth: "Side"
-    predictions: "Side"
+    truth: Side
+    predictions: Side
+
+    def boxes(self, page: int) -> tuple[list[BoxVerdict], list[BoxVerdict]]:
+        """The true and the predicted boxes of the page at this place in `truth.ids`, in file order."""
+        return (
+            _verdicts(self.truth, self.predictions, page, TRUTH_VERDICTS),
+            _verdicts(self.predictions, self.truth, page, PREDICTION_VERDICTS),
+        )
+
+
+def _verdicts(side: Side, other: Side, page: int, names: tuple[str, ...]) -> list[BoxVerdict]:
+    own, others = (slice(*each.starts[page : page + 2].tolist()) for each in (side, other))
+    columns = (each[own].tolist() for each in (side.labels, side.xywh, side.verdicts, side.partners, side.links))
+    boxes = [
+        BoxVerdict(
+            CLASSES[label],
+            bbox,
+            names[verdict],
+            partner - others.start if partner >= 0 else None,
+            [link - others.start] * (link >= 0),
+        )
+        for label, bbox, verdict, partner, link in zip(*columns, strict=True)
+    ]
+    # A box links to one piece of a join, and all the pieces link back to it.
+    for place, (verdict, link) in enumerate(
+        zip(other.verdicts[others].tolist(), other.links[others].tolist(), strict=True)
+    ):
+        if verdict in (SPLIT, MERGED) and place not in (matches := boxes[link - own.start].matches):
+            insort(matches, place)
+    return boxes
 
 
 def f1_of(counts: NDArray[Any], undefined: float = 0.0) -> Floats:
@@ -59,9 +89,7 @@ def _totals(micro: NDArray[np.int64], by_class: NDArray[np.int64], protocol: Pro
     return F1(tp, fp, fn, tp / max(tp + fp, 1), tp / max(tp + fn, 1), float(f1_of(micro)), macro, per_class)
 
 
-def _side(boxes: Boxes, protocol: Protocol, from_corners: bool = False) -> "Side":
-    from parserig.layout.kernels.pages import Side
-
+def _side(boxes: Boxes, protocol: Protocol, from_corners: bool = False) -> Side:
     xywh = boxes.xywh
     if protocol is Protocol.REALDOCBENCH:
         xywh = np.rint(xywh) if from_corners else np.trunc(xywh)
@@ -71,10 +99,6 @@ def _side(boxes: Boxes, protocol: Protocol, from_corners: bool = False) -> "Side
 
 def score(truth: Truth, predictions: Predictions, protocol: str = "parserig", gate: float = GATE) -> Score:
     """Match every page. `gate` is the least IoU of a match."""
-    # Numba takes longer to import than most commands take to run.
-    from parserig.layout.kernels.geometry import Rules
-    from parserig.layout.kernels.pages import score_pages
-
     protocol = Protocol.named(protocol)
     truth.check(protocol)
     pages = len(truth.ids)
@@ -90,13 +114,11 @@ def score(truth: Truth, predictions: Predictions, protocol: str = "parserig", ga
     boxes_before = true_side.starts + found_side.starts
     threads = int(np.clip(boxes_before[-1] // BOXES_PER_THREAD, 1, usable_cores()))
     cuts = np.searchsorted(boxes_before, np.arange(threads) * boxes_before[-1] / threads).tolist()
-    own, *others = [
-        (true_side, found_side, truth.sizes, first, last, rules, micro, by_class)
-        for first, last in pairwise([*cuts, pages])
-    ]
+    own, *others = pairwise([*cuts, pages])
+    match = partial(match_pages, matcher(), true_side, found_side, truth.sizes, micro, by_class, rules)
     with ThreadPoolExecutor(threads) as pool:
-        running = [pool.submit(score_pages, *share) for share in others]
-        score_pages(*own)
+        running = [pool.submit(match, *share) for share in others]
+        match(*own)
         for future in running:
             future.result()
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from importlib import metadata
 from typing import TYPE_CHECKING, Any
 
 from parserig.core.errors import InputError
@@ -35,6 +34,8 @@ class LibraryRecipe:
     decode: Callable[[str, Page], None]
 
     def identity(self) -> ParserIdentity:
+        from importlib import metadata  # slow to import, and scoring files has no use for it
+
         try:
             revision = ", ".join(f"{name} {metadata.version(name)}" for name in self.packages)
         except metadata.PackageNotFoundError as error:

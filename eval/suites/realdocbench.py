@@ -80,7 +80,7 @@ def read_bank(path: Path, problems: list[str]) -> list[Question]:
     if not isinstance(items, list):
         raise InputError(f'{path}:1: no list of questions; write {{"items": [...]}}')
     questions = []
-    for line, record in zip(list_lines(text, "items"), items, strict=True):
+    for line, record in zip(list_lines(text, "items", len(items)), items, strict=True):
         where = f"{path}:{line}"
         try:
             item = convert(record, _Item, where, "each item needs question_id, source_file, question, gold_dict")

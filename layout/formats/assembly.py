@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from parserig.core.documents import stays_inside
 from parserig.core.errors import MOST_PROBLEMS_SHOWN, InputError, counted, raise_problems, some_of
 from parserig.core.parses import CLASSES
-from parserig.layout.boxes import Boxes, Id, Truth, has_area, is_numeric
+from parserig.layout.boxes import Boxes, Id, Truth, Units, has_area, is_numeric
 from parserig.layout.formats.columns import lookup, spellings
-from parserig.layout.labels import UNKNOWN, Taxonomy, class_of
+from parserig.layout.labels import LABEL_MAP, UNKNOWN, Taxonomy, class_of
 
 
 @dataclass
@@ -44,8 +44,7 @@ class TruthFile:
     other_ids: list[Id] = field(default_factory=list)
     # Pages that the file lists and that are not scored.
     skipped_ids: list[Id] = field(default_factory=list)
-    # The boxes are fractions of a page whose size the file does not give.
-    is_fractional: bool = False
+    units: Units = "pixels"
 
     def problems(self, wrong: NDArray[np.bool_], describe: Callable[[int], str]) -> list[str]:
         rows = np.flatnonzero(wrong).tolist()
@@ -72,7 +71,7 @@ def _page_lookup(file: TruthFile) -> dict[Id, int]:
 
 def _class_lookups(file: TruthFile, label_map: Mapping[str, str]) -> list[dict[Id, int]]:
     """A prediction may give a class's name in place of an id."""
-    by_name = {name: class_of(name, label_map) for name in (*CLASSES, *file.label_names)}
+    by_name = {name: class_of(name, label_map) for name in (*LABEL_MAP, *file.label_names)}
     shared = {
         id(names): lookup([*by_name.items(), *((key, class_of(name, label_map)) for key, name in names.items())])
         for names in {id(names): names for names in file.categories}.values()
@@ -120,7 +119,7 @@ def assemble(file: TruthFile, user_map: Mapping[str, str], limit: int | None) ->
         page_of=_page_lookup(file),
         categories=_class_lookups(file, label_map),
         empty_boxes=empty,
-        is_fractional=file.is_fractional,
+        units=file.units,
     )
 
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Raw, Struct, json
 from numpy.typing import NDArray
 
 from parserig.core.errors import raise_problems
-from parserig.core.files import decode_json, record_places
+from parserig.core.files import decode_batches, decode_json, record_places
 from parserig.core.keys import digest
 from parserig.layout.boxes import Id
 from parserig.layout.formats.assembly import TruthFile, places_beside
-from parserig.layout.formats.columns import RawBox, box_column, lookup
+from parserig.layout.formats.columns import RawBox, box_column, lookup, stacked
 from parserig.layout.verdicts import CROWD, IGNORE_REGION, SCORED
 
 FIX = "COCO needs images (id, width, height), categories (id, name) and annotations (image_id, category_id, bbox)"
@@ -46,7 +46,7 @@ class Annotation(Struct, gc=False):
 class Dataset(Struct):
     images: list[Image]
     categories: list[Category]
-    annotations: list[Annotation]
+    annotations: list[Raw]
 
 
 def role_column(annotations: Sequence[Annotation]) -> NDArray[np.int8]:
@@ -57,7 +57,6 @@ def role_column(annotations: Sequence[Annotation]) -> NDArray[np.int8]:
 
 def read_coco(path: Path, data: bytes) -> TruthFile:
     dataset: Dataset = decode_json(data, path, Dataset, FIX)
-    annotations = dataset.annotations
     # A page that was labelled twice is scored once, against its first labelling.
     first_labelled = {image.file_name for image in dataset.images if not image.precedence}
     repeats = {image.id for image in dataset.images if image.precedence and image.file_name in first_labelled}
@@ -65,8 +64,16 @@ def read_coco(path: Path, data: bytes) -> TruthFile:
     skipped = lookup((image_id, -1) for image_id in repeats)
     page_of = skipped | lookup((image.id, page) for page, image in enumerate(images))
     label_of = lookup((category.id, index) for index, category in enumerate(dataset.categories))
-    pages = np.array([page_of.get(each.image_id, -2) for each in annotations], np.int64)
-    labels = np.array([label_of.get(each.category_id, -2) for each in annotations], np.int64)
+    pages, labels, xywh, roles, precedence = stacked(
+        (
+            np.array([page_of.get(each.image_id, -2) for each in batch], np.int64),
+            np.array([label_of.get(each.category_id, -2) for each in batch], np.int64),
+            box_column([each.bbox for each in batch]),
+            role_column(batch),
+            np.array([each.precedence for each in batch], np.float32),
+        )
+        for batch in decode_batches(dataset.annotations, Annotation, path, "annotations", FIX)
+    )
     file_names = [image.file_name for image in images]
     file = TruthFile(
         source=path,
@@ -78,13 +85,17 @@ def read_coco(path: Path, data: bytes) -> TruthFile:
         image_places=places_beside(path, file_names),
         categories=[{category.id: category.name for category in dataset.categories}] * len(images),
         pages=pages,
-        xywh=box_column([each.bbox for each in annotations]),
+        xywh=xywh,
         labels=labels,
         label_names=[category.name for category in dataset.categories],
-        roles=role_column(annotations),
+        roles=roles,
         places=lambda rows: record_places(path, "annotations", rows),
         skipped_ids=list(repeats),
     )
+
+    def record(row: int) -> Annotation:
+        return json.decode(dataset.annotations[row], type=Annotation, strict=False)
+
     names: dict[int, str] = {}
     raise_problems(
         [
@@ -94,14 +105,13 @@ def read_coco(path: Path, data: bytes) -> TruthFile:
         ]
         + file.problems(
             pages == -2,
-            lambda row: f'image_id {annotations[row].image_id!r} is not in "images"; add it there',
+            lambda row: f'image_id {record(row).image_id!r} is not in "images"; add it there',
         )
         + file.problems(
             labels == -2,
-            lambda row: f'category_id {annotations[row].category_id!r} is not in "categories"; add it there',
+            lambda row: f'category_id {record(row).category_id!r} is not in "categories"; add it there',
         )
     )
-    precedence = np.array([each.precedence for each in annotations], np.int64)
     if precedence.any() or repeats:
         lowest = np.full(len(images) + 1, precedence.max(initial=0))
         np.minimum.at(lowest, pages, precedence)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,11 @@ def box_column(boxes: Sequence[RawBox]) -> NDArray[np.float64]:
     """NaN where a box is null, holds null or has not four numbers."""
     values = chain.from_iterable([box if box and len(box) == 4 else _NO_BOX for box in boxes])
     return np.fromiter(values, np.float64, 4 * len(boxes)).reshape(-1, 4)
+
+
+def stacked(batches: Iterable[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+    """Whole columns, from each batch's part of them."""
+    return [np.concatenate(parts) for parts in zip(*batches, strict=True)]
 
 
 def corners_to_xywh(corners: NDArray[np.float64]) -> NDArray[np.float64]:

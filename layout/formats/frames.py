@@ -54,7 +54,7 @@ def in_page_frame(
                 f"{path}: {off_page:.0%} of the boxes leave the page as x, y, width, height, and they fit it as "
                 "corners; give --box-format xyxy (or --box-format xywh to score them as they are)"
             )
-        if frame is None and off_page > 0.5 and len(boxes) >= 20:
+        if frame is None and off_page > 0.5 and (len(boxes) >= 20 or sizes.max() == 1):
             raise InputError(
                 f"{path}: {off_page:.0%} of the boxes leave the page, so they look like pixels of a larger image "
                 "or a grid; give --frame WIDTHxHEIGHT or --frame 1000 (or --frame pixels to score them as they are)"

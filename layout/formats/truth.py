@@ -1,5 +1,7 @@
 """Read layout truth, whichever format it has."""
 
+import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from parserig.core.parses import CLASSES
 from parserig.layout.boxes import Truth
 from parserig.layout.formats.assembly import TruthFile, assemble
 from parserig.layout.formats.coco import read_coco
+from parserig.layout.formats.polygons import read_dp_bench, read_omnidocbench
 from parserig.layout.formats.realdocbench import HUB_ID, MANIFEST, read_realdocbench
 
 
@@ -35,7 +38,13 @@ def _read_file(path: Path) -> TruthFile:
         return read_realdocbench(folder)
     if path.is_dir():
         raise InputError(f"{path}: a folder with no {MANIFEST}; name the truth's JSON file")
-    return read_coco(path, read_bytes(path))
+    data = read_bytes(path)
+    start = data[:4096].decode(json.detect_encoding(data), errors="ignore")
+    if re.match(r'\s*\[\s*\{\s*"(layout_dets|page_info|extra)"', start):
+        return read_omnidocbench(path, data)
+    if re.match(r'\s*\{\s*"[^"]*"\s*:\s*\{\s*"elements"', start):
+        return read_dp_bench(path, data)
+    return read_coco(path, data)
 
 
 def read_truth(

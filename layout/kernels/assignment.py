@@ -6,29 +6,29 @@ Calling SciPy once per page would take longer than all the rest of scoring. Ties
 
 import numpy as np
 
-from parserig.layout.kernels.geometry import Array
-from parserig.layout.kernels.jit import helper
+from parserig.layout.kernels.compiling import compiled
+from parserig.layout.kernels.interface import Array, Scratch
 
 
-@helper
-def cheapest_assignment(cost: Array) -> Array:
-    """The column for each row. There must be at least as many columns as rows."""
-    rows, columns = cost.shape
-    row_price, column_price = np.zeros(rows), np.zeros(columns)
-    column_of, row_of = np.full(rows, -1), np.full(columns, -1)
-    distance, reached_from = np.zeros(columns), np.full(columns, -1)
+@compiled
+def cheapest_assignment(rows: int, columns: int, scratch: Scratch) -> Array:
+    """The column for each row of `scratch.cost`. There must be at least as many columns as rows."""
+    row_price, column_price, distance = scratch.prices[0], scratch.prices[1], scratch.prices[2]
+    column_of, row_of, reached_from = scratch.pairing[0], scratch.pairing[1], scratch.pairing[2]
     # Columns still open come first; settled ones collect at the end.
-    queue = np.full(columns, -1)
+    queue = scratch.pairing[3]
+    for place in range(columns):
+        row_price[place], column_price[place], column_of[place], row_of[place] = 0.0, 0.0, -1, -1
     for newcomer in range(rows):
         for place in range(columns):
             queue[place] = columns - 1 - place
             distance[place] = np.inf
         still_open, row, length, column = columns, newcomer, 0.0, -1
         while row >= 0:
-            nearest, shortest = -1, np.inf
+            nearest, shortest, cost = -1, np.inf, scratch.cost[row * columns :]
             for place in range(still_open):
                 column = queue[place]
-                through_row = length + cost[row, column] - row_price[row] - column_price[column]
+                through_row = length + cost[column] - row_price[row] - column_price[column]
                 if through_row < distance[column]:
                     distance[column], reached_from[column] = through_row, row
                 if distance[column] < shortest or (distance[column] == shortest and row_of[column] < 0):

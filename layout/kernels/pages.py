@@ -1,45 +1,22 @@
 """Score a range of pages: load each page's boxes, match, recover and count."""
 
-from typing import NamedTuple
-
 import numpy as np
+from numba import carray
 
-from parserig.layout.kernels.geometry import BOX, Array, Rules, is_most_of, shared_area
-from parserig.layout.kernels.jit import entry_point, helper
+from parserig.layout.kernels import interface
+from parserig.layout.kernels.compiling import compiled
+from parserig.layout.kernels.geometry import is_most_of, shared_area
+from parserig.layout.kernels.interface import ADJUSTED, FN, FP, STRICT, TP, Array, Rules, Scratch, Side
 from parserig.layout.kernels.recovery import recover_page
 from parserig.layout.kernels.strict import match_page
-from parserig.layout.verdicts import (
-    IGNORE_REGION,
-    IGNORED,
-    MATCHED,
-    MERGED,
-    SCORED,
-    SPLIT,
-    UNMATCHED,
-    WRONG_CLASS,
-)
+from parserig.layout.verdicts import IGNORE_REGION, IGNORED, MATCHED, MERGED, SCORED, SPLIT, UNMATCHED, WRONG_CLASS
 
 # The released scorer bridges gaps below this share of the page's long side.
 RELEASED_REACH = 0.02
-TP, FP, FN = range(3)
-STRICT, ADJUSTED = range(2)
 ALL_CLASSES = -1
 
 
-class Side(NamedTuple):
-    """The flat arrays of the truth or of the predictions. The matcher fills the last three."""
-
-    xywh: Array
-    labels: Array
-    roles: Array
-    starts: Array
-    verdicts: Array
-    # Rows of the other side: the strict partner, and the box that it ends up matched or joined to.
-    partners: Array
-    links: Array
-
-
-@helper
+@compiled
 def _comes_before(xywh: Array, labels: Array, a: int, b: int) -> bool:
     for axis in (1, 0, 3, 2):
         if xywh[a, axis] != xywh[b, axis]:
@@ -47,11 +24,11 @@ def _comes_before(xywh: Array, labels: Array, a: int, b: int) -> bool:
     return bool(labels[a] < labels[b])
 
 
-@helper
-def _load(side: Side, page: int, label: int, regions: np.bool_, rules: Rules) -> Array:
+@compiled
+def _load(side: Side, page: int, label: int, regions: np.bool_, rules: Rules, rows: Array, room: Array) -> Array:
     """A page's scored boxes, or its regions. Sorted, so file order can't matter, except as released."""
     xywh, labels, roles = side.xywh, side.labels, side.roles
-    rows, count = np.full(side.starts[page + 1] - side.starts[page], -1), 0
+    count = 0
     for row in range(side.starts[page], side.starts[page + 1]):
         if rules.released:
             wanted = label in (ALL_CLASSES, np.int64(labels[row]))
@@ -64,7 +41,7 @@ def _load(side: Side, page: int, label: int, regions: np.bool_, rules: Rules) ->
                 slot -= 1
             rows[slot] = row
             count += 1
-    boxes = np.empty(count, BOX)
+    boxes = room[:count]
     for place in range(count):
         box, row = boxes[place], rows[place]
         box.left, box.top = xywh[row, 0], xywh[row, 1]
@@ -74,83 +51,112 @@ def _load(side: Side, page: int, label: int, regions: np.bool_, rules: Rules) ->
     return boxes
 
 
-@helper
-def _count(truth: Array, found: Array, counts: Array, rules: Rules) -> None:
-    """Add to counts[class, TP | FP | FN]."""
+@compiled
+def _excuse(found: Array, regions: Array, roles: Array) -> None:
+    for region in regions:
+        for box in found:
+            applies = roles[region.row] == IGNORE_REGION or region.label == box.label
+            box.excused |= applies and is_most_of(shared_area(box, region), box)
+
+
+@compiled
+def _count(truth: Array, found: Array, micro: Array, by_class: Array, label: int, rules: Rules) -> None:
+    """As released, the micro counts come from the pass over all classes, and a class's from its own."""
+    to_micro, to_class = label == ALL_CLASSES, label != ALL_CLASSES or not rules.released
     for box in truth:
-        if box.verdict in (UNMATCHED, WRONG_CLASS):
-            counts[box.label, FN] += 1
-        elif box.verdict != MERGED or not rules.released:
-            counts[box.label, TP] += 1
+        # As released, a merge is one match however many true boxes it holds.
+        if box.verdict != MERGED or not rules.released:
+            kind = FN if box.verdict in (UNMATCHED, WRONG_CLASS) else TP
+            micro[kind] += to_micro
+            by_class[box.label, kind] += to_class
     for box in found:
-        if box.verdict == MERGED:
-            # As released, a merge is one match however many true boxes it holds.
-            counts[box.label, TP] += rules.released
-        elif box.verdict not in (MATCHED, SPLIT) and not (box.excused and box.verdict == UNMATCHED):
-            counts[box.label, FP] += 1
+        is_used = box.verdict in (MATCHED, SPLIT) or (box.verdict == MERGED and not rules.released)
+        if not is_used and not (box.excused and box.verdict == UNMATCHED):
+            kind = TP if box.verdict == MERGED else FP
+            micro[kind] += to_micro
+            by_class[box.label, kind] += to_class
 
 
-@helper
+@compiled
 def _keep_links(boxes: Array, others: Array, links: Array) -> None:
     for box in boxes:
         links[box.row] = others[box.link].row if box.link >= 0 else -1
 
 
-@helper
+@compiled
 def _keep_verdicts(boxes: Array, verdicts: Array) -> None:
     for box in boxes:
         verdicts[box.row] = IGNORED if box.excused and box.verdict == UNMATCHED else box.verdict
 
 
-@entry_point
-def score_pages(
+@compiled
+def _score_page(
     true_side: Side,
     found_side: Side,
-    sizes: Array,
-    first: int,
-    last: int,
-    rules: Rules,
+    page: int,
+    reach: float,
     micro: Array,
     by_class: Array,
+    rules: Rules,
+    scratch: Scratch,
 ) -> None:
-    """Fill micro[page, STRICT | ADJUSTED, count] and by_class[page, STRICT | ADJUSTED, class, count]."""
-    classes = by_class.shape[2]
-    counts = np.zeros((2, classes, 3), np.int32)
+    present, rows = 0, scratch.places[0]
+    for label in range(ALL_CLASSES, by_class.shape[1] if rules.released else 0):
+        if label != ALL_CLASSES and not present >> label & 1:
+            continue
+        # np.bool_, because Numba compiles a function again for each Python constant that it is given.
+        truth = _load(true_side, page, label, np.bool_(False), rules, rows, scratch.boxes[0])
+        found = _load(found_side, page, label, np.bool_(False), rules, rows, scratch.boxes[1])
+        if label == ALL_CLASSES and len(truth) < true_side.starts[page + 1] - true_side.starts[page]:
+            _excuse(
+                found, _load(true_side, page, label, np.bool_(True), rules, rows, scratch.boxes[2]), true_side.roles
+            )
+
+        match_page(truth, found, rules, scratch)
+        _count(truth, found, micro[STRICT], by_class[STRICT], label, rules)
+        if label == ALL_CLASSES:
+            _keep_links(truth, found, true_side.partners)
+            _keep_links(found, truth, found_side.partners)
+        recover_page(truth, found, reach, rules, scratch)
+        _count(truth, found, micro[ADJUSTED], by_class[ADJUSTED], label, rules)
+        if label == ALL_CLASSES:
+            for boxes, others, side in ((truth, found, true_side), (found, truth, found_side)):
+                _keep_links(boxes, others, side.links)
+                _keep_verdicts(boxes, side.verdicts)
+                for box in boxes:
+                    present |= 1 << box.label
+
+
+@compiled
+def _side_at(arrays: Array, first: int, pages: int) -> Side:
+    starts = carray(arrays[first + 3], pages + 1, np.int64)
+    boxes = starts[pages]
+    return Side(
+        carray(arrays[first], (boxes, 4), np.float64),
+        carray(arrays[first + 1], boxes, np.int8),
+        carray(arrays[first + 2], boxes, np.int8),
+        starts,
+        carray(arrays[first + 4], boxes, np.int8),
+        carray(arrays[first + 5], boxes, np.int32),
+        carray(arrays[first + 6], boxes, np.int32),
+    )
+
+
+def score_pages(arrays: Array, numbers: Array, gate: float) -> None:
+    """The other end of `interface.match_pages`, which lays out both lists."""
+    pages, classes, room, cells = numbers[0], numbers[1], numbers[2], numbers[3]
+    first, last, rules = numbers[4], numbers[5], Rules(numbers[6] != 0, gate)
+    true_side, found_side = _side_at(arrays, 0, pages), _side_at(arrays, 7, pages)
+    sizes = carray(arrays[14], (pages, 2), np.float64)
+    micro, by_class = carray(arrays[15], (pages, 2, 3), np.int32), carray(arrays[16], (pages, 2, classes, 3), np.int32)
+    scratch = Scratch(
+        carray(arrays[17], (interface.BOX_ROWS, room), interface.BOX),
+        carray(arrays[18], room, interface.CANDIDATE),
+        carray(arrays[19], (interface.PLACE_ROWS, room), np.int64),
+        carray(arrays[20], cells, np.float64),
+        carray(arrays[21], (interface.PRICE_ROWS, room), np.float64),
+        carray(arrays[22], (interface.PAIRING_ROWS, room), np.int64),
+    )
     for page in range(first, last):
         reach = RELEASED_REACH * max(sizes[page, 0], sizes[page, 1])
-        present = 0
-        # As released, each class is scored again on its own.
-        for label in range(ALL_CLASSES, classes if rules.released else 0):
-            if label != ALL_CLASSES and not present >> label & 1:
-                continue
-            # np.bool_, because Numba compiles a helper again for each Python constant that it is given.
-            truth = _load(true_side, page, label, np.bool_(False), rules)
-            found = _load(found_side, page, label, np.bool_(False), rules)
-            if label == ALL_CLASSES and len(truth) < true_side.starts[page + 1] - true_side.starts[page]:
-                for region in _load(true_side, page, label, np.bool_(True), rules):
-                    for box in found:
-                        applies = true_side.roles[region.row] == IGNORE_REGION or region.label == box.label
-                        box.excused |= applies and is_most_of(shared_area(box, region), box)
-
-            counts.fill(0)
-            match_page(truth, found, rules)
-            _count(truth, found, counts[STRICT], rules)
-            if label == ALL_CLASSES:
-                _keep_links(truth, found, true_side.partners)
-                _keep_links(found, truth, found_side.partners)
-            recover_page(truth, found, reach, rules)
-            _count(truth, found, counts[ADJUSTED], rules)
-            if label == ALL_CLASSES:
-                for boxes, others, side in ((truth, found, true_side), (found, truth, found_side)):
-                    _keep_links(boxes, others, side.links)
-                    _keep_verdicts(boxes, side.verdicts)
-                    for box in boxes:
-                        present |= 1 << box.label
-
-            for stage in range(2):
-                for each in range(classes):
-                    for kind in range(3):
-                        if label == ALL_CLASSES:
-                            micro[page, stage, kind] += counts[stage, each, kind]
-                        if label == each or not rules.released:
-                            by_class[page, stage, each, kind] = counts[stage, each, kind]
+        _score_page(true_side, found_side, page, reach, micro[page], by_class[page], rules, scratch)

@@ -2,38 +2,26 @@
 
 import numpy as np
 
-from parserig.layout.kernels.geometry import (
-    BOX,
-    STEPS,
-    TOLERANCE,
-    Array,
-    Box,
-    Rules,
-    iou,
-    is_most_of,
-    passes,
-    shared_area,
-)
-from parserig.layout.kernels.jit import helper
+from parserig.layout.kernels.compiling import compiled
+from parserig.layout.kernels.geometry import STEPS, TOLERANCE, iou, is_most_of, passes, shared_area
+from parserig.layout.kernels.interface import Array, Box, Rules, Scratch
 from parserig.layout.verdicts import DUPLICATE, MATCHED, MERGED, SPLIT, UNMATCHED, WRONG_CLASS
 
-_CANDIDATE = np.dtype([("place", np.int64), ("inside", np.float64), ("added", np.float64)], align=True)
 
-
-@helper
+@compiled
 def _is_free(box: Box, is_true: bool) -> bool:
     """A prediction that fits a true box of another class is about that box. The true box may yet be found."""
     return bool(box.verdict == UNMATCHED or (is_true and box.verdict == WRONG_CLASS))
 
 
-@helper
+@compiled
 def _overlap_within(a: Box, b: Box, target: Box) -> float:
     width = min(a.right, b.right, target.right) - max(a.left, b.left, target.left)
     height = min(a.bottom, b.bottom, target.bottom) - max(a.top, b.top, target.top)
     return float(max(width, 0.0) * max(height, 0.0))
 
 
-@helper
+@compiled
 def _drop_redundant(target: Box, pieces: Array, candidates: Array, count: int, seeded: bool) -> int:
     """Keep a piece if most of it covers a part of the target that no larger piece covers."""
     for unsorted in range(seeded + 1, count):
@@ -57,7 +45,7 @@ def _drop_redundant(target: Box, pieces: Array, candidates: Array, count: int, s
     return kept
 
 
-@helper
+@compiled
 def _reach(pieces: Array, candidates: Array, count: int) -> tuple[float, float]:
     """The widest gaps to bridge, across and down: the thickest piece, but at most half its length."""
     across, down = 0.0, 0.0
@@ -69,7 +57,7 @@ def _reach(pieces: Array, candidates: Array, count: int) -> tuple[float, float]:
     return across, down
 
 
-@helper
+@compiled
 def _are_neighbours(a: Box, b: Box, across: float, down: float, rules: Rules) -> bool:
     gap_x = max(a.left, b.left) - min(a.right, b.right)
     gap_y = max(a.top, b.top) - min(a.bottom, b.bottom)
@@ -79,7 +67,7 @@ def _are_neighbours(a: Box, b: Box, across: float, down: float, rules: Rules) ->
     return bool(min(gap_x, gap_y) <= slack and gap_x <= across + slack and gap_y <= down + slack)
 
 
-@helper
+@compiled
 def _fit(target: Box, pieces: Array, group: Array, by_coverage: bool, hull: Box) -> float:
     """IoU between the target and the group's hull, or the area that the group really covers."""
     hull.left, hull.top, hull.right, hull.bottom = np.inf, np.inf, -np.inf, -np.inf
@@ -93,17 +81,17 @@ def _fit(target: Box, pieces: Array, group: Array, by_coverage: bool, hull: Box)
     return float(covered / (target.area + outside)) if by_coverage else iou(hull, target)
 
 
-@helper
+@compiled
 def _best_group(
-    target: Box, pieces: Array, candidates: Array, count: int, kind: int, page_reach: float, rules: Rules
+    target: Box, pieces: Array, count: int, kind: int, page_reach: float, rules: Rules, scratch: Scratch
 ) -> Array:
     """Sort the candidates into groups of neighbours, and return the one to join, which may be empty."""
+    candidates, hull = scratch.candidates, scratch.boxes[2, 0]
     across, down = (page_reach, page_reach) if rules.released else _reach(pieces, candidates, count)
     best_fit, best_start, best_end, best_first = 0.0, 0, 0, -1
     if rules.released:
         for index in range(count):
             best_fit = max(best_fit, iou(target, pieces[candidates[index].place]))
-    hull, spare = np.empty(1, BOX), np.empty(1, _CANDIDATE)
     end = 0
     while end < count:
         start, visited, first = end, end, candidates[end].place
@@ -113,14 +101,14 @@ def _best_group(
             first = min(first, candidates[visited].place)
             for other in range(end, count):
                 if _are_neighbours(piece, pieces[candidates[other].place], across, down, rules):
-                    spare[0] = candidates[other]
+                    candidates[count] = candidates[other]
                     candidates[other] = candidates[end]
-                    candidates[end] = spare[0]
+                    candidates[end] = candidates[count]
                     end += 1
             visited += 1
         if end - start > 1:
             # A parser can draw slivers to span a box. True boxes can't be gamed, so their hull will do.
-            fit = _fit(target, pieces, candidates[start:end], kind == SPLIT and not rules.released, hull[0])
+            fit = _fit(target, pieces, candidates[start:end], kind == SPLIT and not rules.released, hull)
             rank = fit if rules.released else np.rint(fit * STEPS) / STEPS
             if passes(fit, rules) and (rank > best_fit or (rank == best_fit and first < best_first)):
                 best_fit, best_start, best_end, best_first = rank, start, end, first
@@ -129,7 +117,7 @@ def _best_group(
     return candidates[best_start:best_end]
 
 
-@helper
+@compiled
 def _swallows_another_class(prediction: Box, truth: Array) -> bool:
     swallows = False
     for box in truth:
@@ -137,17 +125,16 @@ def _swallows_another_class(prediction: Box, truth: Array) -> bool:
     return swallows
 
 
-@helper
-def _join(targets: Array, pieces: Array, kind: int, page_reach: float, rules: Rules) -> None:
+@compiled
+def _join(targets: Array, pieces: Array, kind: int, page_reach: float, rules: Rules, scratch: Scratch) -> None:
     """For SPLIT the targets are true boxes and the pieces predictions; for MERGED, the reverse."""
-    free, free_count = np.full(len(pieces), -1), 0
+    candidates, free, free_count = scratch.candidates, scratch.places[0], 0
     for place in range(len(pieces)):
         if _is_free(pieces[place], kind == MERGED):
             free[free_count] = place
             free_count += 1
     if not free_count:
         return
-    candidates = np.empty(free_count + 1, _CANDIDATE)
     # Matches take their leftover pieces first, so that a duplicate of one can't live off them.
     for seeded in (True, False):
         if seeded and rules.released:
@@ -176,13 +163,13 @@ def _join(targets: Array, pieces: Array, kind: int, page_reach: float, rules: Ru
                     continue
                 count = _drop_redundant(target, pieces, candidates, count, seeded)
             if count > 1:
-                group = _best_group(target, pieces, candidates, count, kind, page_reach, rules)
+                group = _best_group(target, pieces, count, kind, page_reach, rules, scratch)
                 for member in group:
                     pieces[member.place].verdict, pieces[member.place].link = kind, t
                     target.verdict, target.link = kind, group[0].place
 
 
-@helper
+@compiled
 def _mark_duplicates(truth: Array, found: Array, rules: Rules) -> None:
     for box in found:
         if box.verdict == UNMATCHED and not box.excused:
@@ -195,11 +182,11 @@ def _mark_duplicates(truth: Array, found: Array, rules: Rules) -> None:
                         break
 
 
-@helper
-def recover_page(truth: Array, found: Array, page_reach: float, rules: Rules) -> None:
+@compiled
+def recover_page(truth: Array, found: Array, page_reach: float, rules: Rules, scratch: Scratch) -> None:
     """Follows `match_page`. It never undoes a match, so adjusted F1 is never below strict."""
     # Both sides go through one call, which Numba would otherwise compile once for each constant.
     for kind in (SPLIT, MERGED):
         targets, pieces = (truth, found) if kind == SPLIT else (found, truth)
-        _join(targets, pieces, kind, page_reach, rules)
+        _join(targets, pieces, kind, page_reach, rules, scratch)
     _mark_duplicates(truth, found, rules)

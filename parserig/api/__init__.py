@@ -3,14 +3,19 @@
 Options left as None come from parserig.toml. Bad input raises `InputError`.
 """
 
-from parserig.api.demo_command import DemoResult, demo
-from parserig.api.layout_command import layout
-from parserig.api.models_command import ModelsResult, models
-from parserig.api.parse_command import ParseResult, parse
-from parserig.api.qa_command import qa
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from parserig.core.errors import InputError, InstrumentError, RigError
-from parserig.eval.qa_track.results import QAResult
-from parserig.layout.results import LayoutResult
+
+if TYPE_CHECKING:
+    from parserig.api.demo_command import DemoResult, demo
+    from parserig.api.layout_command import layout
+    from parserig.api.models_command import ModelsResult, models
+    from parserig.api.parse_command import ParseResult, parse
+    from parserig.api.qa_command import qa
+    from parserig.eval.qa_track.results import QAResult
+    from parserig.layout.results import LayoutResult
 
 __all__ = [
     "DemoResult",
@@ -27,3 +32,12 @@ __all__ = [
     "parse",
     "qa",
 ]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """A command's module loads on first use, so that each starts only what it needs."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{name.removesuffix('Result').lower()}_command"), name)

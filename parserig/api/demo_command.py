@@ -27,6 +27,7 @@ def demo(
     reader: str | None = None,
     protocol: Protocol | str | None = None,
     out: PathLike | None = None,
+    concurrency: int | None = None,
     details: bool = False,
 ) -> DemoResult:
     """Write the sample suite into the store, and run both CPU parsers through both tracks."""
@@ -36,6 +37,6 @@ def demo(
     write_sample(suite)
     return DemoResult(
         str(suite),
-        qa(suite, PARSERS, reader=reader, protocol=protocol, out=out, details=details),
+        qa(suite, PARSERS, reader=reader, protocol=protocol, out=out, concurrency=concurrency, details=details),
         layout(suite / LAYOUT_TRUTH, parsers=PARSERS, protocol=protocol, out=out, details=details),
     )

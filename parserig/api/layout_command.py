@@ -18,7 +18,6 @@ from parserig.layout import Predictions, Truth, read_predictions, read_truth
 from parserig.layout.formats.predictions import predictions_of
 from parserig.layout.leaderboard import rank
 from parserig.layout.results import LayoutResult, Source, TruthFacts
-from parserig.serving.pipeline import parse_documents
 from parserig.serving.recipe import LibraryRecipe
 
 
@@ -43,14 +42,10 @@ def _page_images(truth: Truth) -> list[Document]:
 def _predict(
     recipe: LibraryRecipe, truth: Truth, images: list[Document], store: Store, settings: Settings
 ) -> tuple[Source, Predictions]:
+    # Late, since most runs only score files.
+    from parserig.serving.pipeline import parse_documents
+
     parses = parse_documents(recipe, images, store, settings)
-    raise_problems(
-        [
-            f"{parse.doc}: has {len(parse.pages)} pages, and the truth describes one; split the file"
-            for parse in parses
-            if len(parse.pages) > 1
-        ]
-    )
     predictions = predictions_of(parses, truth)
     return Source(predictions.data_hash, parser=recipe.identity()), predictions
 
@@ -69,6 +64,7 @@ def layout(
     workers: int | None = None,
     page_timeout: float | None = None,
     details: bool = False,
+    diagnose: bool = False,
 ) -> LayoutResult:
     """Each file of `predictions` is named by its stem, or by its key if they are a mapping."""
     settings = load_settings(protocol=protocol, out=out, workers=workers, page_timeout=page_timeout)
@@ -92,7 +88,7 @@ def layout(
     store = Store(Path(settings.out))
 
     parsed = {recipe.name: _predict(recipe, gold, images, store, settings) for recipe in recipes}
-    rows, differences = rank(gold, parsed | saved, settings.protocol)
+    rows, differences = rank(gold, parsed | saved, settings.protocol, details, diagnose)
     facts = TruthFacts(
         str(gold.source.absolute()),
         gold.data_hash,

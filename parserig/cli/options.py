@@ -1,49 +1,63 @@
 """Options that mean the same in every command."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Any, TypeVar
 
-from typer import Option
+import click
 
 from parserig.core.errors import InputError
 from parserig.core.protocol import Protocol
+from parserig.report.table import WRITERS
 
-Out = Annotated[Path | None, Option(metavar="DIR", help="The run store.", show_default="runs")]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
-Details = Annotated[bool, Option("--details", help="Add a row per item to the JSON.")]
-Scoring = Annotated[
-    Protocol | None,
-    Option(help="realdocbench repeats the released scorer, faults included.", show_default="parserig"),
-]
-Parsers = Annotated[
-    list[str] | None,
-    Option("--parser", metavar="NAME", help="A parser to run; repeat for more. See `models`."),
-]
-Reader = Annotated[
-    str | None,
-    Option(
-        metavar="MODEL",
-        help="A hub id, a folder, MODEL@URL, or none.",
-        show_default="the last one used for this suite, or a small open model",
-    ),
-]
-Workers = Annotated[int | None, Option(min=1, metavar="N", help="Parser processes.", show_default="all cores")]
-PageTimeout = Annotated[
-    float | None, Option(metavar="SECONDS", help="A page that takes longer fails.", show_default="300")
-]
+Command = TypeVar("Command", bound=Callable[..., Any])
+COUNT = click.IntRange(min=1)
+
+out = click.option("--out", type=click.Path(), metavar="DIR", help="The run store.  [default: runs]")
+details = click.option("--details", is_flag=True, help="Add a row per item to the JSON.")
+protocol = click.option(
+    "--protocol",
+    type=click.Choice([str(each) for each in Protocol]),
+    help="realdocbench repeats the released scorer, faults included.  [default: parserig]",
+)
+parsers = click.option("--parser", "parsers", multiple=True, metavar="NAME", help="A parser to run; see `models`.")
+reader = click.option(
+    "--reader",
+    metavar="MODEL",
+    help="A hub id, a folder, MODEL@URL, or none.  [default: the last one used for this suite, or a small open model]",
+)
+concurrency = click.option(
+    "--concurrency", type=COUNT, metavar="N", help="Requests in flight per server.  [default: 8]"
+)
+workers = click.option("--workers", type=COUNT, metavar="N", help="Parser processes.  [default: all cores]")
+page_timeout = click.option(
+    "--page-timeout", type=float, metavar="SECONDS", help="A page that takes longer fails.  [default: 300]"
+)
 
 
-def named_paths(option: str, values: list[str] | None) -> dict[str, str]:
+def limit(things: str) -> Callable[[Command], Command]:
+    return click.option("--limit", type=COUNT, metavar="N", help=f"Only the first N {things}.")
+
+
+def output(command: Command) -> Command:
+    as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+    style = click.option(
+        "--format", "style", type=click.Choice(list(WRITERS)), default="terminal", help="How to write the tables."
+    )
+    return as_json(style(command))
+
+
+def named_paths(_: click.Context, parameter: click.Parameter, values: Iterable[str]) -> dict[str, str]:
     """Each value is NAME=PATH, or a path that is named by its stem."""
     named: dict[str, str] = {}
-    for value in values or ():
-        name, _, path = value.partition("=")
+    for value in values:
+        name, _equals, path = value.partition("=")
         if "=" not in value or Path(value).exists():
             name, path = Path(value).absolute().stem, value
         if not name or not path:
-            raise InputError(f"{option} {value}: write NAME=PATH")
+            raise InputError(f"{parameter.name} {value}: write NAME=PATH")
         if name in named:
-            raise InputError(f"{option}: more than one row is named {name}; give each its own, as NAME=PATH")
+            raise InputError(f"{parameter.name}: more than one row is named {name}; give each its own, as NAME=PATH")
         # A shell does not expand ~ after the equals sign.
         named[name] = str(Path(path).expanduser())
     return named

@@ -49,7 +49,7 @@ def resample(counts: NDArray[np.integer]) -> Floats:
     if len(columns) > MAX_CLUSTERS:
         starts = np.arange(MAX_CLUSTERS) * len(columns) // MAX_CLUSTERS
         columns = np.add.reduceat(columns[random.permutation(len(columns))], starts)
-    clusters, values = len(columns), columns.astype(np.float64)
+    clusters, values = len(columns), columns.astype(np.float32)
     totals = np.empty((DRAWS, values.shape[1]))
     step = max(1, _CELLS_PER_CHUNK // clusters)
     for start in range(0, DRAWS, step):
@@ -57,7 +57,7 @@ def resample(counts: NDArray[np.integer]) -> Floats:
         picks = random.integers(clusters, size=(rows, clusters), dtype=np.int32)
         picks += np.arange(rows, dtype=np.int32)[:, None] * clusters
         weights = np.bincount(picks.ravel(), minlength=rows * clusters).reshape(rows, clusters)
-        totals[start : start + rows] = weights.astype(np.float64) @ values
+        totals[start : start + rows] = weights.astype(np.float32) @ values
     return totals.reshape(DRAWS, *counts.shape[1:])
 
 

@@ -12,6 +12,8 @@ import msgspec
 
 from parserig.core.errors import InputError, InstrumentError
 
+RECORDS_PER_BATCH = 4096
+
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
@@ -76,8 +78,8 @@ def read_json_lines(path: Path, shape: type[T], example: str, problems: list[str
                 problems.append(str(error))
 
 
-def list_lines(text: str, member: str | None = None) -> list[int]:
-    """The line on which each item of a JSON list starts: the top list, or a member of the top object."""
+def list_lines(text: str, member: str | None, count: int) -> list[int]:
+    """The line on which each of the first items of a JSON list starts: the top list, or a member of the top object."""
     decode: Callable[[str, int], tuple[Any, int]] = json.JSONDecoder().raw_decode
 
     def skip(position: int, marks: str) -> int:
@@ -95,7 +97,8 @@ def list_lines(text: str, member: str | None = None) -> list[int]:
             position = decode(text, position)[1]
     lines, line, counted_to = [], 1, 0
     position += 1
-    while text[position := skip(position, ",")] != "]":
+    for _ in range(count):
+        position = skip(position, ",")
         line += text.count("\n", counted_to, position)
         lines.append(line)
         counted_to, position = position, decode(text, position)[1]
@@ -104,22 +107,40 @@ def list_lines(text: str, member: str | None = None) -> list[int]:
 
 def record_places(path: Path, member: str | None, indexes: Sequence[int]) -> list[str]:
     """`file:line: member[index]` for items of a JSON list, since a whole file is often one line."""
-    lines = list_lines(read_text(path), member) if len(indexes) else []
+    lines = list_lines(read_text(path), member, max(indexes) + 1) if len(indexes) else []
     return [f"{path}:{lines[index]}: {member or 'record'}[{index}]" for index in indexes]
+
+
+def _decode(data: bytes, shape: Any, path: Path, fix: str, member: str | None = None, first: int = 0) -> Any:
+    try:
+        return msgspec.json.decode(data, type=shape, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$")
+        where = f"{path}:1"
+        if item := re.match(r"(?:\.(\w+))?\[(\d+)\]", place):
+            where, place = record_places(path, item[1] or member, [first + int(item[2])])[0], place[item.end() :]
+        field = place.strip(".`")
+        raise InputError(f"{where}: {problem}{f' for {field}' if field else ''}; {fix}") from error
 
 
 def decode_json(data: bytes, path: Path, shape: Any, fix: str) -> Any:
     """Decode straight into `shape`. The slower standard parser takes NaN and other encodings, and knows lines."""
     try:
-        return msgspec.json.decode(data, type=shape, strict=False)
+        return _decode(data, shape, path, fix)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        value = parse_json(decode_text(data, path), path)
-    try:
-        return msgspec.convert(value, shape, strict=False)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        item = re.search(r"`\$(?:\.(\w+))?\[(\d+)\]", str(error))
-        where = record_places(path, item[1], [int(item[2])])[0] if item else f"{path}:1"
-        raise InputError(f"{where}: {error}; {fix}") from error
+        return _decode(msgspec.json.encode(parse_json(decode_text(data, path), path)), shape, path, fix)
+
+
+def decode_batches(
+    records: Sequence[msgspec.Raw], shape: Any, path: Path, member: str | None, fix: str
+) -> Iterator[list[Any]]:
+    """A long list a little at a time, since Python objects take several times the room of their JSON."""
+    for first in range(0, max(len(records), 1), RECORDS_PER_BATCH):
+        batch = b"[%b]" % b",".join(records[first : first + RECORDS_PER_BATCH])
+        try:
+            yield _decode(batch, list[shape], path, fix, member, first)
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path}: this is not UTF-8 text; save the file as UTF-8") from error
 
 
 def write_atomically(path: Path, data: bytes) -> None:

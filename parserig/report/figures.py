@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from parserig.core.bootstrap import Difference, Interval
-from parserig.report.table import Table
+from parserig.report.table import Cell, Estimate, Table
 
 NO_FIGURE = "-"
 
@@ -16,16 +16,16 @@ def fraction(value: float, sign: str = "") -> str:
     return f"{value:{sign}.3f}"
 
 
-def with_interval(value: float | None, ci: Interval | None, write: Callable[[float], str]) -> str:
+def with_interval(value: float | None, ci: Interval | None, write: Callable[[float], str]) -> Cell:
     if value is None:
         return NO_FIGURE
-    return write(value) if ci is None else f"{write(value)} [{write(ci[0])}, {write(ci[1])}]"
+    return write(value) if ci is None else Estimate(*map(write, (value, *ci)))
 
 
 def differences_table(
     differences: Sequence[Difference], measures: Mapping[str, str], write: Callable[[float, str], str]
 ) -> Iterable[Table]:
-    rows = [
+    rows: list[list[Cell]] = [
         [
             f"{each.a} - {each.b}",
             measures[each.measure],

@@ -6,7 +6,8 @@ from parserig.core.errors import counted, some_of
 from parserig.core.parses import CLASSES
 from parserig.layout.results import LayoutResult, Row
 from parserig.report.figures import NO_FIGURE, differences_table, fraction, with_interval
-from parserig.report.table import Table
+from parserig.report.layout_diagnosis import diagnosis_tables
+from parserig.report.table import Cell, Table
 
 MEASURES = {"strict": "strict F1", "adjusted": "adjusted F1"}
 
@@ -28,7 +29,7 @@ def _trouble(name: str, row: Row) -> Iterator[str]:
 
 
 def _leaderboard(result: LayoutResult, rows: list[tuple[str, Row]]) -> Table:
-    cells = [
+    cells: list[list[Cell]] = [
         [
             name,
             with_interval(row.strict.f1, row.strict.ci, fraction),
@@ -45,7 +46,6 @@ def _leaderboard(result: LayoutResult, rows: list[tuple[str, Row]]) -> Table:
         "Macro, precision and recall are adjusted.",
         "Boxes only: strict F1 with class left aside. Split, Merged: shares of the adjusted matches. Failed: pages.",
         *(line for name, row in rows for line in _trouble(name, row)),
-        *result.notes,
     ]
     columns = [
         "Parser",
@@ -63,7 +63,7 @@ def _leaderboard(result: LayoutResult, rows: list[tuple[str, Row]]) -> Table:
 
 
 def _per_class(rows: list[tuple[str, Row]]) -> Table:
-    cells = []
+    cells: list[list[Cell]] = []
     for label in CLASSES:
         counts = [row.adjusted.per_class.get(label) for _, row in rows]
         if any(counts):
@@ -73,10 +73,22 @@ def _per_class(rows: list[tuple[str, Row]]) -> Table:
     return Table("Adjusted F1 by class", ["Class", "True boxes", *(name for name, _ in rows)], cells)
 
 
-def layout_tables(result: LayoutResult) -> list[Table]:
+def _per_domain(rows: list[tuple[str, Row]]) -> Table:
+    cells: list[list[Cell]] = []
+    for domain, first in rows[0][1].by_domain.items():
+        scores = (row.by_domain[domain] for _, row in rows)
+        cells.append(
+            [domain, str(first.pages), *(with_interval(each.adjusted, each.adjusted_ci, fraction) for each in scores)]
+        )
+    return Table("Adjusted F1 by domain", ["Domain", "Pages", *(name for name, _ in rows)], cells)
+
+
+def layout_tables(result: LayoutResult) -> Iterator[Table]:
     rows = sorted(result.parsers.items(), key=lambda named: -named[1].adjusted.f1)
-    return [
-        _leaderboard(result, rows),
-        *differences_table(result.differences, MEASURES, fraction),
-        _per_class(rows),
-    ]
+    yield _leaderboard(result, rows)
+    yield from differences_table(result.differences, MEASURES, fraction)
+    yield _per_class(rows)
+    if rows[0][1].by_domain:
+        yield _per_domain(rows)
+    if rows[0][1].gate_sweep:
+        yield from diagnosis_tables(rows)

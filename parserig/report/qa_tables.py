@@ -6,14 +6,14 @@ from parserig.core.bootstrap import Rate
 from parserig.core.errors import counted
 from parserig.eval.qa_track.results import QAResult, Row
 from parserig.report.figures import NO_FIGURE, differences_table, percent, with_interval
-from parserig.report.table import Table
+from parserig.report.table import Cell, Table
 
 MEASURES = {"fields": "per field", "questions": "per question", "value_recall": "value recall"}
 BREAKDOWNS = {"by_domain": "Domain", "by_capability": "Capability", "by_type": "Type"}
 MOST_ERRORS_SHOWN = 5
 
 
-def _rate(rate: Rate | None) -> str:
+def _rate(rate: Rate | None) -> Cell:
     return with_interval(rate.accuracy, rate.ci, percent) if rate else NO_FIGURE
 
 
@@ -54,7 +54,7 @@ def _readers(rows: list[tuple[str, Row]]) -> str:
 
 
 def _leaderboard(result: QAResult, rows: list[tuple[str, Row]]) -> Table:
-    columns = {
+    columns: dict[str, list[Cell]] = {
         "Parser": [name for name, _ in rows],
         "Per field": [_rate(row.fields) for _, row in rows],
         "Per question": [_rate(row.questions) for _, row in rows],
@@ -65,6 +65,7 @@ def _leaderboard(result: QAResult, rows: list[tuple[str, Row]]) -> Table:
     if len({row.reader for _, row in rows}) > 1:
         columns["Reader"] = [row.reader or NO_FIGURE for _, row in rows]
     columns = {name: cells for name, cells in columns.items() if set(cells) != {NO_FIGURE}}
+    text_columns = [index for index, name in enumerate(columns) if name in ("Parser", "Reader")]
     suite, usage = result.suite, result.reader_usage
     notes = [
         f"{counted(suite.documents, 'document')}, {counted(suite.questions, 'question')}, "
@@ -79,7 +80,7 @@ def _leaderboard(result: QAResult, rows: list[tuple[str, Row]]) -> Table:
         )
     notes += [line for name, row in rows for line in _trouble(name, row)] + result.notes
     title = f"QA{'' if result.complete else ' (INCOMPLETE)'}: protocol {result.protocol}, reader {_readers(rows)}"
-    return Table(title, list(columns), list(zip(*columns.values(), strict=True)), notes)
+    return Table(title, list(columns), list(zip(*columns.values(), strict=True)), notes, text_columns)
 
 
 def _breakdowns(rows: list[tuple[str, Row]]) -> Iterator[Table]:

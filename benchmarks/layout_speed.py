@@ -1,0 +1,130 @@
+"""Layout scoring against pycocotools and hotcoco, as ratios in one run. Use a quiet machine.
+
+uv run benchmarks/layout_speed.py [scoring] [command] [scale] [pages]
+"""
+
+import contextlib
+import io
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import hotcoco
+from layout_pages import write_set
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from parserig.core.protocol import Protocol
+from parserig.layout import read_predictions, read_truth, score
+from parserig.report.table import Table, print_tables
+
+PEER_COMMAND = """
+import sys
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+truth = COCO(sys.argv[1])
+evaluation = COCOeval(truth, truth.loadRes(sys.argv[2]), "bbox")
+evaluation.evaluate(); evaluation.accumulate(); evaluation.summarize()
+"""
+
+
+def medians(repeats: int, *jobs: Callable[[], object]) -> list[float]:
+    """The jobs take turns, so that a slow spell of the machine falls on all of them."""
+    seconds: list[list[float]] = [[] for _ in jobs]
+    for _ in range(repeats):
+        for job, times in zip(jobs, seconds, strict=True):
+            started = time.perf_counter()
+            job()
+            times.append(time.perf_counter() - started)
+    return [statistics.median(times) for times in seconds]
+
+
+def our_jobs(truth_path: Path, found_path: Path) -> list[Callable[[], object]]:
+    truth = read_truth(truth_path)
+    found = read_predictions(found_path, truth)
+    score(truth, found)
+    return [partial(score, truth, found, protocol) for protocol in Protocol]
+
+
+def peer_job(coco: type, evaluator: type, truth_path: Path, found_path: Path) -> Callable[[], None]:
+    with contextlib.redirect_stdout(io.StringIO()):
+        truth = coco(str(truth_path))
+        found = truth.loadRes(str(found_path))
+
+    def evaluate() -> None:
+        with contextlib.redirect_stdout(io.StringIO()):
+            evaluation = evaluator(truth, found, "bbox")
+            evaluation.evaluate()
+            evaluation.accumulate()
+
+    return evaluate
+
+
+def peak_megabytes(*command: object) -> float:
+    # Linux counts a parent's memory in its child's peak, so a small process starts the command.
+    launcher = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
+    done = subprocess.run([sys.executable, "-c", launcher, *map(str, command)], capture_output=True, check=True)
+    assert done.stdout.startswith(b"Layout"), done.stderr
+    return int(done.stdout.split()[-1]) / 1024
+
+
+def run(*command: object) -> None:
+    subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, check=True)
+
+
+def our_command(folder: Path, files: tuple[Path, Path]) -> list[object]:
+    return [sys.executable, "-m", "parserig", "layout", *files, "--out", folder / "runs"]
+
+
+def scoring(folder: Path) -> Table:
+    rows = []
+    for shape, pages in (("usual", 1500), ("sparse", 1500), ("dense", 300), ("overlapping", 1500)):
+        files = write_set(folder, shape, pages)
+        ours, released, rust = medians(21, *our_jobs(*files), peer_job(hotcoco.COCO, hotcoco.COCOeval, *files))
+        (python,) = medians(3, peer_job(COCO, COCOeval, *files))
+        times = (f"{1000 * each:.1f}" for each in (ours, released, rust, python))
+        rows.append([shape, str(pages), *times, f"{rust / ours:.1f}x", f"{python / released:.0f}x"])
+    columns = "Shape,Pages,parserig,realdocbench,hotcoco,pycocotools,hotcoco / parserig,pycocotools / realdocbench"
+    return Table("score() against evaluate and accumulate, ms", columns.split(","), rows)
+
+
+def command(folder: Path) -> Table:
+    rows = []
+    for pages, repeats in ((1500, 7), (15_000, 3)):
+        files = write_set(folder, "usual", pages)
+        run(*our_command(folder, files))
+        peer = partial(run, sys.executable, "-c", PEER_COMMAND, *files)
+        ours, python = medians(repeats, partial(run, *our_command(folder, files)), peer)
+        rows.append([f"{pages:,}", f"{ours:.2f}", f"{python:.2f}", f"{python / ours:.1f}x"])
+    return Table("The whole command, s", ["Pages", "parserig layout", "pycocotools", "Ratio"], rows)
+
+
+def scale(folder: Path) -> Table:
+    rows = []
+    for pages in (15_000, 150_000):
+        files = write_set(folder, "usual", pages)
+        started = time.perf_counter()
+        peak = peak_megabytes(*our_command(folder, files))
+        rows.append([f"{pages:,}", f"{time.perf_counter() - started:.1f}", f"{peak:.0f}"])
+    return Table("The whole command at scale", ["Pages", "Seconds", "Peak MB"], rows)
+
+
+def pages(folder: Path) -> Table:
+    rows = [
+        [shape, *(f"{1000 * each:.0f}" for each in medians(3, *our_jobs(*write_set(folder, shape, 1))))]
+        for shape in ("words", "mixed words", "fragments")
+    ]
+    return Table("score() on one page, ms", ["Page", *Protocol], rows)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (scoring, command, scale, pages)}
+    print(f"{os.cpu_count()} cores", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as scratch:
+        print_tables((parts[name](Path(scratch)) for name in sys.argv[1:] or parts), "markdown")
