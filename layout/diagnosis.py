@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parserig.core.parses import CLASSES
 from parserig.core.protocol import Protocol
@@ -49,21 +48,6 @@ def gate_sweep(truth: Truth, predictions: Predictions, protocol: Protocol) -> li
     return [GateF1(gate, each.strict.f1, each.adjusted.f1) for gate, each in zip(GATES, scores, strict=True)]
 
 
-def _coco_truth(truth: Truth, rows: NDArray[np.int64]) -> dict[str, object]:
-    boxes = truth.boxes
-    columns = boxes.pages[rows], boxes.labels[rows], boxes.xywh[rows], boxes.roles[rows] != SCORED
-    return {
-        "images": [{"id": page, "width": 1, "height": 1} for page in range(len(truth.ids))],
-        "categories": [{"id": label, "name": name} for label, name in enumerate(CLASSES)],
-        "annotations": [
-            {"id": row, "image_id": page, "category_id": label, "bbox": box, "area": 1.0, "iscrowd": int(is_region)}
-            for row, (page, label, box, is_region) in enumerate(
-                zip(*(each.tolist() for each in columns), strict=True), 1
-            )
-        ],
-    }
-
-
 def average_precision(truth: Truth, predictions: Predictions) -> AveragePrecision | None:
     """COCO's mAP, if every box has a score to be ranked by. Ignore regions count as crowds."""
     found = predictions.boxes
@@ -72,7 +56,14 @@ def average_precision(truth: Truth, predictions: Predictions) -> AveragePrecisio
         return None
     from hotcoco import COCO, COCOeval
 
-    reference = COCO(_coco_truth(truth, np.flatnonzero(has_area(truth.boxes.xywh))))
+    reference = COCO.from_arrays(
+        [{"id": page, "width": 1, "height": 1} for page in range(len(truth.ids))],
+        [{"id": label, "name": name} for label, name in enumerate(CLASSES)],
+        truth.boxes.pages,
+        truth.boxes.labels.astype(np.int64),
+        truth.boxes.xywh,
+        iscrowd=truth.boxes.roles != SCORED,
+    )
     results = np.column_stack([found.pages, found.xywh, found.scores, found.labels])[rows]
     evaluation = COCOeval(reference, reference.load_res(results), "bbox")
     evaluation.evaluate()
