@@ -5,11 +5,8 @@ uv run benchmarks/layout_speed.py [scoring] [command] [scale] [pages]
 
 import contextlib
 import io
-import os
-import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -19,10 +16,11 @@ import hotcoco
 from layout_pages import write_set
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+from timing import PARSERIG, medians, report, run
 
 from parserig.core.protocol import Protocol
 from parserig.layout import read_predictions, read_truth, score
-from parserig.report.table import Table, print_tables
+from parserig.report.table import Table
 
 PEER_COMMAND = """
 import sys
@@ -32,17 +30,6 @@ truth = COCO(sys.argv[1])
 evaluation = COCOeval(truth, truth.loadRes(sys.argv[2]), "bbox")
 evaluation.evaluate(); evaluation.accumulate(); evaluation.summarize()
 """
-
-
-def medians(repeats: int, *jobs: Callable[[], object]) -> list[float]:
-    """The jobs take turns, so that a slow spell of the machine falls on all of them."""
-    seconds: list[list[float]] = [[] for _ in jobs]
-    for _ in range(repeats):
-        for job, times in zip(jobs, seconds, strict=True):
-            started = time.perf_counter()
-            job()
-            times.append(time.perf_counter() - started)
-    return [statistics.median(times) for times in seconds]
 
 
 def our_jobs(truth_path: Path, found_path: Path) -> list[Callable[[], object]]:
@@ -74,12 +61,8 @@ def peak_megabytes(*command: object) -> float:
     return int(done.stdout.split()[-1]) / 1024
 
 
-def run(*command: object) -> None:
-    subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, check=True)
-
-
 def our_command(folder: Path, files: tuple[Path, Path]) -> list[object]:
-    return [sys.executable, "-m", "parserig", "layout", *files, "--out", folder / "runs"]
+    return [*PARSERIG, "layout", *files, "--out", folder / "runs"]
 
 
 def scoring(folder: Path) -> Table:
@@ -124,7 +107,4 @@ def pages(folder: Path) -> Table:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scoring, command, scale, pages)}
-    print(f"{os.cpu_count()} cores", file=sys.stderr)
-    with tempfile.TemporaryDirectory() as scratch:
-        print_tables((parts[name](Path(scratch)) for name in sys.argv[1:] or parts), "markdown")
+    report((scoring, command, scale, pages), sys.argv[1:])

@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Self
 
 import msgspec
+import psutil
 
 from parserig.core.errors import InstrumentError
 from parserig.core.origin import usable_cores
@@ -26,6 +27,14 @@ _THREAD_VARIABLES = (
     "OPENCV_FOR_THREADS_NUM",
     "ORT_INTRA_OP_NUM_THREADS",
 )
+_ENVIRONMENT = {
+    # ONNX Runtime's official builds report to their maker unless told not to.
+    "ORT_DISABLE_TELEMETRY": "1",
+    # glibc keeps freed tensors for the next page. Mapping them afresh took a third of the time of OCR.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
+}
+WORKER_MEMORY = 2 << 30
 _STOP_SIGNALS = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP)
 
 
@@ -40,8 +49,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            # ONNX Runtime's official builds report to their maker unless told not to.
-            env=os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {"ORT_DISABLE_TELEMETRY": "1"},
+            env=os.environ | _ENVIRONMENT | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
             # Ctrl-C must not reach a worker, where it would look like a crash.
             start_new_session=True,
             pass_fds=[lifeline],
@@ -89,7 +97,8 @@ class WorkerPool:
 
     def __init__(self, recipe: LibraryRecipe, workers: int | None, timeout: float) -> None:
         self._recipe = recipe
-        self._size = workers or usable_cores()
+        # Where memory allows fewer workers than cores, each gets several threads.
+        self._size = workers or max(1, min(usable_cores(), psutil.virtual_memory().available // WORKER_MEMORY))
         self._timeout = timeout
         self._lock = threading.Lock()
         self._idle: list[_Worker] = []

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date
 
+from parserig.core.fields import ISO_DATE
 from parserig.eval.values.markup import plain
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -59,6 +60,9 @@ def read_date(value: object, near: int) -> set[date]:
     """The days that a whole value can mean: none, one, or two where day and month could swap."""
     if not isinstance(value, str | int) or len(text := str(value)) > 100:
         return set()
+    if ISO_DATE.fullmatch(text):
+        with suppress(ValueError):
+            return {date.fromisoformat(text)}
     text = _TIME.sub("", _WEEKDAY.sub("", plain(text).lower())).rstrip(". ")
     for spelling in (text, "".join(text.split())):
         if DATE.fullmatch(spelling):

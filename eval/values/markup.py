@@ -9,7 +9,7 @@ TICKED, UNTICKED = "☑", "☐"
 _TAG = re.compile(r"</?[A-Za-z][A-Za-z0-9_]*(?:\s[^<>]*)?/?>")
 _ENTITY = re.compile(r"&#?\w+;")
 _AUTOLINK = re.compile(r"<([^\s<>@:]+(?:@|://)[^\s<>]+)>")
-_EMPHASIS = re.compile(r"\*\*+|(?<!\d)\*|\*(?!\d)|__+|\b_|_\b|`+|~~+|\\(?=[^\w\s])")
+_EMPHASIS = re.compile(r"\*\*+|\*(?<!\d\*)|\*(?!\d)|__+|_(?<!\w_)|_\b|``*|~~+|\\(?=[^\w\s])")
 _TICKED = re.compile(r"\[\s*[xX✓✔]\s*\]|[☑☒✓✔✅⊠]")
 _UNTICKED = re.compile(r"\[\s*\]|[☐□⬜]")
 _VULGAR_FRACTION = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞])")

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
-from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
 
 from parserig.core.fields import FieldType
 from parserig.eval.values.amounts import read_amount, read_figure
@@ -13,6 +15,8 @@ from parserig.eval.values.dates import DATE, readings
 from parserig.eval.values.markup import is_blank, plain
 from parserig.eval.values.strings import same_string
 
+# No figure or date reaches further than this from its digits.
+_AROUND = 40
 _FIGURE = re.compile(r"(?:(?<![\w.])\.)?\d+(?:[.,']\d+)*")
 _SPACED_FIGURE = re.compile(
     r"""(?<![\d.,])(?:
@@ -39,36 +43,57 @@ def is_decidable(field: FieldType, gold: object) -> bool:
     return any(map(str.isalnum, str(gold)))
 
 
+def _letters(text: str) -> tuple[str, NDArray[np.intp]]:
+    """The letters and digits alone, and where each stands in the text."""
+    characters = np.frombuffer(text.encode("utf-32-le", "replace"), "<U1")
+    places = np.flatnonzero(np.strings.isalnum(characters))
+    return characters[places].tobytes().decode("utf-32-le"), places
+
+
 class SearchableParse:
+    """Finds a value's letters and digits first, and reads only the text around them."""
+
     def __init__(self, markdown: str) -> None:
-        self._text = re.sub(" {2,}", " ", plain(markdown).casefold())
+        self._text = re.sub("  +", " ", plain(markdown).casefold())
+        self._letters, self._places = _letters(self._text)
 
     def holds(self, field: FieldType, gold: object) -> bool:
         if isinstance(gold, list):
             return all(self.holds(FieldType("string"), item) for item in gold)
         if field.kind == "date" and (day := gold_day(gold)):
             return self._holds_day(day)
-        amount = read_amount(gold)
-        if amount and (field.kind in ("number", "integer") or not isinstance(gold, str)):
-            return amount.value in self._amounts
-        if self._holds_string(str(gold)):
+        is_figure = field.kind in ("number", "integer") or not isinstance(gold, str)
+        if not is_figure and self._holds_string(str(gold)):
             return True
-        return amount is not None and not amount.zero_led and not str(gold).isdigit() and amount.value in self._amounts
+        amount = read_amount(gold)
+        if amount is None:
+            return is_figure and self._holds_string(str(gold))
+        is_identifier = not is_figure and (amount.zero_led or str(gold).isdigit())
+        return not is_identifier and self._holds_amount(amount.value)
+
+    def _spans(self, wanted: str) -> Iterator[tuple[int, int]]:
+        found = -1
+        while wanted and (found := self._letters.find(wanted, found + 1)) >= 0:
+            yield int(self._places[found]), int(self._places[found + len(wanted) - 1]) + 1
 
     def _holds_day(self, day: date) -> bool:
-        return any(day in readings(printed, day.year) for printed in self._printed_dates)
+        return any(
+            day in readings(printed[1], day.year)
+            for year in (f"{day.year:04}", f"{day.year % 100:02}")
+            for start, end in self._spans(year)
+            for printed in _OVERLAPPING_DATES.finditer(self._text, max(0, start - _AROUND), end + _AROUND)
+            if printed.start(1) <= start and end <= printed.end(1)
+        )
 
-    @cached_property
-    def _printed_dates(self) -> set[str]:
-        return set(_OVERLAPPING_DATES.findall(self._text))
-
-    @cached_property
-    def _amounts(self) -> set[Decimal]:
-        amounts: set[Decimal] = set()
-        for pattern in (_FIGURE, _SPACED_FIGURE):
-            for figure in pattern.finditer(self._text):
-                amounts.update(self._values_of(figure))
-        return amounts
+    def _holds_amount(self, value: Decimal) -> bool:
+        digits = "".join(map(str, value.as_tuple().digits)).strip("0") or "0"
+        return any(
+            value in self._values_of(figure)
+            for start, end in self._spans(digits)
+            for pattern in (_FIGURE, _SPACED_FIGURE)
+            for figure in pattern.finditer(self._text, max(0, start - _AROUND), end + _AROUND)
+            if figure.start() <= start and end <= figure.end()
+        )
 
     def _values_of(self, figure: re.Match[str]) -> Iterator[Decimal]:
         printed = re.sub(r"[ |]", "", figure[0])
@@ -81,29 +106,15 @@ class SearchableParse:
                 if _MAYBE_MINUS_BEFORE.search(self._text, *around) or self._text.startswith("-", figure.end()):
                     yield Decimal(f"-{decimal}")
 
-    @cached_property
-    def _letters(self) -> tuple[str, list[int]]:
-        """The letters and digits alone, and where each stands in the text."""
-        places = [place for place, character in enumerate(self._text) if character.isalnum()]
-        return "".join(map(self._text.__getitem__, places)), places
-
     def _holds_string(self, gold: str) -> bool:
-        """Find the value's letters and digits, then judge that stretch as an answer would be judged."""
+        """Each stretch with the value's letters is judged as an answer would be."""
         spelled = plain(gold).casefold()
-        inner = [place for place, character in enumerate(spelled) if character.isalnum()]
-        if not inner:
-            return False
-        wanted = "".join(map(spelled.__getitem__, inner))
-        lead, trail = inner[0], len(spelled) - 1 - inner[-1]
-        letters, places = self._letters
-        found = letters.find(wanted)
-        while found >= 0:
-            start, end = places[found], places[found + len(wanted) - 1] + 1
-            stretches = self._text[start:end], self._text[max(0, start - lead) : end + trail]
-            whole_words = not self._splits_a_word(start) and not self._splits_a_word(end)
-            if whole_words and any(same_string(gold, stretch) for stretch in stretches):
-                return True
-            found = letters.find(wanted, found + 1)
+        wanted, inner = _letters(spelled)
+        for start, end in self._spans(wanted):
+            if not self._splits_a_word(start) and not self._splits_a_word(end):
+                with_signs = self._text[max(0, start - inner[0]) : end + len(spelled) - 1 - inner[-1]]
+                if with_signs == spelled or same_string(gold, self._text[start:end]) or same_string(gold, with_signs):
+                    return True
         return False
 
     def _splits_a_word(self, place: int) -> bool:
