@@ -1,12 +1,12 @@
 """The fixed reader: it answers a question from a parse alone, into a typed template."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from parserig.core.fields import FieldType, write_template
-from parserig.core.keys import content_key
+from parserig.core.files import load_json
+from parserig.core.keys import digest
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.core.suite import Question, Suite
@@ -67,7 +67,7 @@ def _read_json(text: str, _: Question) -> object:
     text = text.rpartition("</think>")[2] if text.lstrip().startswith("<think>") else text
     for candidate in (text, text[text.find("{") : text.rfind("}") + 1]):
         try:
-            return json.loads(candidate, strict=False)
+            return load_json(candidate, strict=False)
         except (ValueError, RecursionError):
             continue
     return None
@@ -83,8 +83,8 @@ class Reader:
 
 
 def _suite_key(suite: Suite) -> str:
-    """The suite's documents name it, so its reader survives new questions, a --limit and a move."""
-    return content_key(sorted(suite.docs))
+    """Its folder names it, so its reader survives new questions and documents."""
+    return digest(bytes(suite.folder.resolve()))
 
 
 def choose_reader(suite: Suite, store: Store, settings: Settings) -> Reader:

@@ -12,8 +12,8 @@ from parserig.core.fields import FieldType, write_template
 from parserig.core.suite import Question
 from parserig.eval.passages import Passages
 from parserig.eval.values.amounts import read_amount, read_figure
-from parserig.eval.values.compare import gold_day
-from parserig.eval.values.dates import DATE
+from parserig.eval.values.compare import GOLD_CENTURY_MIDDLE, gold_day
+from parserig.eval.values.dates import DATES_IN_TEXT, readings
 from parserig.eval.values.markup import plain
 from parserig.serving.chat import Request, as_data
 
@@ -28,7 +28,7 @@ INSTRUCTIONS = (
 LONGEST_QUOTE = 300
 TOKENS_PER_FIELD = 400
 
-_FIGURE = re.compile(r"\d{1,3}(?: \d{3})+,\d\d|\d+(?:[,.']\d+)*")
+_FIGURE = re.compile(r"\d{1,3}(?: \d{3})+,\d\d(?!\d)|\d+(?:[,.']\d+)*")
 
 
 def _one_of(texts: Iterable[str]) -> str:
@@ -41,7 +41,7 @@ def _quoting_rules(document: str) -> str:
     printed = [figure for figure in _FIGURE.findall(text) if len(figure) < 40]
     decimals = [decimal for figure in printed if (decimal := read_figure(figure))]
     short = [decimal.rstrip("0").rstrip(".") for decimal in decimals if "." in decimal]
-    dates = [day for day in DATE.findall(text) if not day.isdigit()]
+    dates = [day for day in DATES_IN_TEXT.findall(text) if not day.isdigit() and readings(day, GOLD_CENTURY_MIDDLE)]
     chunks = json.dumps({"substring_chunks": re.findall(r"\w+|\W", text) or [" "]}, ensure_ascii=False)
     return f"""
 PIECE: %regex {chunks}
@@ -51,7 +51,8 @@ AMOUNT: ("$" " "?)? "-"? FIGURE | "(" "$"? FIGURE ")"
 string: "\\"" QUOTE "\\""
 number: AMOUNT | "\\"" AMOUNT "%"? "\\""
 integer: number | /[0-9]{{1,2}}/
-date: "\\"" ({_one_of(dates) or "QUOTE"}) "\\""
+DAY: {_one_of(dates) or "QUOTE"}
+date: "\\"" DAY "\\""
 boolean: "true" | "false"
 list: "[" (string (", " string){{0,30}})? "]"
 object: string

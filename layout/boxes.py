@@ -1,7 +1,7 @@
 """All pages' boxes in flat arrays."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -64,10 +64,16 @@ class Boxes:
     def pages(self) -> NDArray[np.int64]:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
-    def first(self, pages: int) -> "Boxes":
-        starts = self.starts[: pages + 1]
-        end = starts[-1]
-        return Boxes(self.xywh[:end], self.labels[:end], self.roles[:end], self.scores[:end], starts)
+    def on_pages(self, kept: NDArray[np.bool_]) -> "Boxes":
+        rows, starts = kept[self.pages], np.concatenate([[0], np.cumsum(np.diff(self.starts)[kept])])
+        return Boxes(self.xywh[rows], self.labels[rows], self.roles[rows], self.scores[rows], starts)
+
+
+def page_extents(xywh: NDArray[np.float64], pages: NDArray[np.int64], page_count: int) -> NDArray[np.float64]:
+    """How far right and down each page's boxes reach."""
+    extents = np.zeros((page_count, 2))
+    np.fmax.at(extents, pages, xywh[:, :2] + xywh[:, 2:])
+    return extents
 
 
 def is_numeric(xywh: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -91,13 +97,27 @@ class Truth:
     # Where a page's image may be, likeliest first.
     image_places: Callable[[int], list[Path]]
     domains: list[str | None]
-    # Each spelling by which predictions may name a page, including pages that a limit cut off.
+    # Each spelling by which predictions may name a page. Pages that are left out come after the last.
     page_of: dict[Id, int]
     # For each page, the class of each category id.
     categories: list[dict[Id, int]]
     # The released protocol scores an empty true box as a miss; ours refuses it.
     empty_boxes: list[str] = field(default_factory=list)
     units: Units = "pixels"
+
+    def only(self, pages: Sequence[int]) -> "Truth":
+        """The truth of these pages, which are in order. Predictions for the others are passed over."""
+        place = {page: index for index, page in enumerate(pages)}
+        return replace(
+            self,
+            ids=[self.ids[page] for page in pages],
+            sizes=self.sizes[list(pages)],
+            boxes=self.boxes.on_pages(np.isin(np.arange(len(self.ids)), pages)),
+            image_places=lambda index: self.image_places(pages[index]),
+            domains=[self.domains[page] for page in pages],
+            page_of={name: place.get(page, len(pages)) for name, page in self.page_of.items()},
+            categories=[self.categories[page] for page in pages],
+        )
 
     def check(self, protocol: Protocol) -> None:
         if protocol is Protocol.PARSERIG:
@@ -114,6 +134,7 @@ class Predictions:
     from_corners: bool = False
     bad_boxes: int = 0
     unknown_labels: int = 0
+    off_page: int = 0
     # Boxes of a class that the truth does not label.
     left_out: int = 0
     unknown_pages: list[Id] = field(default_factory=list)

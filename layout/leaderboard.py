@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parserig.core.bootstrap import Difference, Floats, interval, paired_difference, ratio, resample
+from parserig.core.domains import group_domains
 from parserig.core.parses import CLASSES
 from parserig.core.protocol import Protocol
 from parserig.layout import diagnosis
@@ -21,9 +22,7 @@ MICRO, BOXES_ONLY, EACH_CLASS, FIRST_DOMAIN = 0, 1, slice(2, 2 + len(CLASSES)), 
 
 
 def _domain_pages(truth: Truth) -> dict[str, NDArray[np.bool_]]:
-    if not any(truth.domains):
-        return {}
-    domains = np.array([domain or "(none)" for domain in truth.domains])
+    domains = np.array(group_domains(truth.domains))
     return {str(domain): domains == domain for domain in np.unique(domains)}
 
 
@@ -54,6 +53,7 @@ def _row(truth: Truth, source: Source, predictions: Predictions, scored: Score) 
         page_errors={str(truth.ids[page]): error for page, error in predictions.failures.items()},
         bad_boxes=predictions.bad_boxes,
         unknown_labels=predictions.unknown_labels,
+        off_page_boxes=predictions.off_page,
         left_out_boxes=predictions.left_out,
         unknown_image_ids=predictions.unknown_pages,
         confusion=diagnosis.confusion(scored),

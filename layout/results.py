@@ -103,6 +103,7 @@ class Row(Struct, kw_only=True):
     page_errors: dict[str, str]
     bad_boxes: int
     unknown_labels: int
+    off_page_boxes: int
     left_out_boxes: int
     unknown_image_ids: list[Id]
     # Strict pairs, as {true class: {predicted class: count}}.
@@ -132,3 +133,5 @@ class LayoutResult(Struct):
     origin: Origin
     parsers: dict[str, Row]
     differences: list[Difference] = []
+    # Pages left out, at the user's wish, for lack of an image.
+    skipped_pages: list[Id] = []

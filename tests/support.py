@@ -98,7 +98,7 @@ def coco_truth(pages, size=(1000, 1000)):
 def score_pages(truths, found, protocol="parserig", size=(1000, 1000)):
     from parserig.layout import read_predictions, read_truth, score
 
-    truth = read_truth(write("gt.json", coco_truth(truths, size)))
+    truth = read_truth(write("gt.json", coco_truth(truths, size)), box_format="xywh", frame="pixels")
     return score(truth, read_predictions(write("pred.json", coco_boxes(found)), truth, "xywh", "pixels"), protocol)
 
 

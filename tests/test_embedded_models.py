@@ -1,6 +1,7 @@
 """Real weights on transformers."""
 
 import json
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from parserig import api
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.eval import small_reader
+from parserig.eval.suites.loading import load_suite
 from parserig.serving.chat import Request
 from parserig.serving.client import ask, open_backend
 from tests.support import downloaded, question, run, run_json, write, write_suite
@@ -71,6 +73,24 @@ def test_the_default_reader_gives_every_type_and_only_quotes():
     result = api.qa(suite, predictions={"p": "p"}, protocol="realdocbench", details=True)
     assert result.parsers["p"].details[0].answer == gold
     assert result.floor.details[0].answer["total"] is None
+
+
+def test_the_default_readers_grammar_takes_a_long_ledger():
+    import llguidance.hf
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(downloaded(small_reader.MODEL, small_reader.REVISION))
+    ledger = "\n".join(f"|{date.fromordinal(730_000 + row):%d %b %Y}|{row * 37.01:,.2f}|" for row in range(3000))
+    (asked,) = load_suite(str(write_suite([question(1, {"day": "2000-01-01", "sum": 1})]))).questions
+    (request,) = small_reader.requests(ledger, [asked])
+
+    def admits(day, amount):
+        matcher = llguidance.LLMatcher(llguidance.hf.from_tokenizer(tokenizer), request.grammar, log_level=0)
+        return matcher.consume_tokens(tokenizer.encode(f'{{\n  "day": "{day}",\n  "sum": {amount}\n}}'))
+
+    assert admits("01 Jan 2000", "3,701.00")
+    assert not admits("01 Jan 1900", "3,701.00")
+    assert not admits("01 Jan 2000", "3,701.55")
 
 
 def test_demo():

@@ -142,6 +142,36 @@ def test_missing_images_are_all_named_before_a_parser_starts():
     assert not Path("runs").exists()
 
 
+def test_skipping_missing_images_is_a_choice_that_shows():
+    write_pdf("p2.png", "A line of sample text")
+    write("gt.json", coco_truth(PAGES))
+    write("p.json", coco_boxes(PAGES))
+    result = api.layout("gt.json", "p.json", "pymupdf", skip_missing=True)
+    assert (result.pages, result.skipped_pages, counts(result.parsers["p"].strict)) == (1, [1], (1, 0, 0))
+    assert "lack of an image: 1 page (1)" in run("layout", "gt.json", "--parser", "pymupdf", "--skip-missing").stdout
+
+
+def test_the_truths_boxes_are_declared_too():
+    truth = coco_truth(PAGES)
+    corners = truth | {"annotations": changed(coco_boxes(PAGES), lambda x, y, w, h: [x, y, x + w, y + h])}
+    fractions = truth | {"annotations": changed(coco_boxes(PAGES), lambda *box: [value / 1000 for value in box])}
+    for odd, flag, option in (
+        (corners, "--truth-box-format xyxy", {"truth_box_format": "xyxy"}),
+        (fractions, "--truth-frame fractions", {"truth_frame": "fractions"}),
+    ):
+        with pytest.raises(api.InputError, match=flag):
+            row_for(coco_boxes(PAGES), odd)
+        assert row_for(coco_boxes(PAGES), odd, **option).strict.f1 == 1
+
+
+def test_boxes_off_the_page_are_counted_and_a_file_of_them_refused():
+    lines = [[0, 100 * row, 100, 90] for row in range(40)]
+    assert row_for(coco_boxes([lines[:12]])).off_page_boxes == 2
+    with pytest.raises(api.InputError, match="larger image"):
+        row_for(coco_boxes([lines]))
+    assert row_for(coco_boxes([lines]), coco_truth([[[0, 0, 100, 4000]]])).adjusted.f1 == 1
+
+
 def test_a_page_that_the_parser_fails_on_stays_in_the_total():
     write_pdf("p1.png", "A line of sample text")
     write("images/p2.png", "not an image")

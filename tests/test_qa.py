@@ -1,13 +1,17 @@
 """The QA track through its API and command, with a stand-in reader that copies `key: value` lines."""
 
 import json
+import signal
+import subprocess
+import threading
+import time
 from pathlib import Path
 
 import pytest
 
 from parserig import api
 from tests.stand_in import completion, read_labelled_lines
-from tests.support import question, run, run_json, write, write_lines, write_pdf, write_suite
+from tests.support import PARSERIG, question, run, run_json, write, write_lines, write_pdf, write_suite
 
 
 def tally(rate):
@@ -98,6 +102,26 @@ def test_an_unreachable_reader_gives_no_score_and_a_rerun_completes(stand_in):
     assert (tally(mended.parsers["p"].fields), mended.reader_usage.sent_now) == ((2, 2), 1)
 
 
+def test_ctrl_c_does_not_wait_for_a_hung_request(stand_in):
+    asked = threading.Event()
+    stand_in.reply = lambda _: asked.set() or time.sleep(60)
+    markdown("p", {1: "a: 1"})
+    command = [
+        *PARSERIG,
+        "qa",
+        write_suite([question(1, {"a": 1})]),
+        "--predictions",
+        "p=p",
+        "--reader",
+        stand_in.reader,
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as rig:
+        assert asked.wait(30)
+        rig.send_signal(signal.SIGINT)
+        assert "Finished work is kept" in rig.communicate(timeout=20)[1]
+    assert rig.returncode == 1
+
+
 def test_unusable_replies_and_long_parses_count_as_wrong_and_are_shown(stand_in):
     replies = {
         "prose": completion("I don't know"),
@@ -129,7 +153,7 @@ def test_saved_answers_need_no_documents_and_are_pooled_and_broken_down():
     suite = write_suite(
         [
             question(1, {"a": 1, "b": "x", "c": True}, domain="tax", tags=["checkbox_state", "total_row"]),
-            question(2, {"a": 2}, domain="tax", tags=["total_row"]),
+            question(2, {"a": 2}, domain=" Tax", tags=["Total_row"]),
             question(3, {"a": None}, domain="trade", tags=["circled_choice"]),
         ]
     )

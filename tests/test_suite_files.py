@@ -50,6 +50,7 @@ def test_a_bad_suite_names_file_line_and_fix_before_anything_starts(second_line,
         ({"a.jsonl": '\n{"id": "q1"}'}, {"answers": {"a": "a.jsonl"}}, "a.jsonl:2: .*`answer`"),
         ({"a.jsonl": '{"id": "q1", "answer": {}}\n' * 2}, {"answers": {"a": "a.jsonl"}}, "a.jsonl:2: .*already used"),
         ({"a.jsonl": '{"id": "x", "answer": {}}'}, {"answers": {"a": "a.jsonl"}}, "none of these ids"),
+        ({"a.jsonl": [{"id": "q1", "answer": {}}]}, {"answers": {"a": "a.jsonl"}}, "a.jsonl:1: this is not JSON Lines"),
         ({}, {"predictions": {"p": "absent"}}, "absent: no such folder"),
         ({"p/d1.txt": "x"}, {"predictions": {"p": "p"}}, "name them like d1.md"),
         ({"p/d1.md": "x"}, {"predictions": {"p": "p"}}, "could be the parse of d1.pdf, d1.png"),
@@ -115,6 +116,15 @@ def test_realdocbench_types_come_from_the_template_or_the_response_format():
         api.qa("rdb", answers=given, protocol=each, details=True).parsers["p"] for each in ("realdocbench", "parserig")
     ]
     assert [row.details[1].fields["b"] for row in rows] == [False, True]
+
+
+def test_a_key_that_is_never_asked_for_counts_only_as_released():
+    write("rdb/qa_bank.json", [bank_item(1, gold_dict={"a": "x", "__source": "y"})])
+    given = {"p": write("a.jsonl", '{"id": "q1", "answer": {"a": "x", "b": "half a pair: \\ud83d"}}')}
+    totals = [
+        api.qa("rdb", answers=given, protocol=each).parsers["p"].fields.total for each in ("realdocbench", "parserig")
+    ]
+    assert totals == [2, 1]
 
 
 def test_a_bad_realdocbench_item_is_named_by_its_line():

@@ -18,5 +18,5 @@ BUCKETS = {bucket: frozenset(tags.split()) for bucket, tags in _TAGS_BY_BUCKET.i
 
 
 def buckets_of(tags: Iterable[str]) -> list[str]:
-    given = set(tags)
+    given = {tag.strip().lower() for tag in tags}
     return [bucket for bucket, members in BUCKETS.items() if members & given]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parserig.core.bootstrap import Difference, interval, paired_difference, rates, ratio, resample
+from parserig.core.domains import group_domains
 from parserig.core.suite import Question, Suite
 from parserig.eval.qa_track.buckets import buckets_of
 from parserig.eval.qa_track.results import Accuracy, Detail, Row
@@ -70,9 +71,10 @@ class _Verdicts:
 
 def _add_breakdowns(suite: Suite, rows: Sequence[Row]) -> None:
     verdicts = _Verdicts(suite, rows)
-    has_domains = any(question.domain for question in suite.questions)
+    spelled = [question.domain for question in suite.questions]
+    domains = dict(zip(spelled, group_domains(spelled), strict=False))
     groupings: dict[str, Callable[[Question, str], Iterable[str]]] = {
-        "by_domain": lambda question, _: [question.domain or "(none)"] * has_domains,
+        "by_domain": lambda question, _: [domains[question.domain]] if domains else [],
         "by_capability": lambda question, _: buckets_of(question.tags),
         "by_type": lambda question, key: [question.types[key].kind],
     }

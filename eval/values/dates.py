@@ -15,7 +15,7 @@ _MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR = r"(?:\d{4}|'?\d\d)"
 _GAP = r"[\s,./|-]{0,4}"
-DATE = re.compile(
+_DATE = re.compile(
     rf"""(?<!\d)(?:
         \d{{1,4}}\s?[-/.|\s]\s?\d\d?\s?[-/.|\s]\s?\d{{1,4}}
       | {_DAY}{_GAP}(?:day\ )?(?:of\ )?(?:{_MONTH}){_GAP}{_YEAR}
@@ -26,12 +26,14 @@ DATE = re.compile(
     )(?!\d)""",
     re.VERBOSE | re.IGNORECASE,
 )
+# For running text, where the digits before a date can start a false one that overlaps it.
+DATES_IN_TEXT = re.compile(f"(?=({_DATE.pattern}))", _DATE.flags)
 _WEEKDAY = re.compile(r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?(?:the\s+)?")
 _TIME = re.compile(r"(?:t|,?\s+(?:at\s+)?)\d\d?:\d\d[\d:.]*\s?(?:[ap]\.?m\.?)?\s?(?:z|utc|gmt|[-+][\d:]+)?$")
 
 
 def readings(printed: str, near: int) -> set[date]:
-    """Every day that a match of DATE can mean. A two-digit year falls within 50 years of `near`."""
+    """Every day that a printed date can mean. A two-digit year falls within 50 years of `near`."""
     parts = re.findall(rf"\d+|{_MONTH}", printed.lower())
     named = [part for part in parts if part in _MONTHS]
     if len(parts) == 1:
@@ -65,6 +67,6 @@ def read_date(value: object, near: int) -> set[date]:
             return {date.fromisoformat(text)}
     text = _TIME.sub("", _WEEKDAY.sub("", plain(text).lower())).rstrip(". ")
     for spelling in (text, "".join(text.split())):
-        if DATE.fullmatch(spelling):
+        if _DATE.fullmatch(spelling):
             return readings(spelling, near)
     return set()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from parserig.core.fields import FieldType
 from parserig.eval.values.amounts import read_amount, read_figure
 from parserig.eval.values.compare import gold_day
-from parserig.eval.values.dates import DATE, readings
+from parserig.eval.values.dates import DATES_IN_TEXT, readings
 from parserig.eval.values.markup import is_blank, plain
 from parserig.eval.values.strings import same_string
 
@@ -28,7 +28,6 @@ _SPACED_FIGURE = re.compile(
 )
 _MINUS_BEFORE = re.compile(r"(?<![\w-])-(?:[$€£¥] ?)?$")
 _MAYBE_MINUS_BEFORE = re.compile(r"[-(] ?[$€£¥]? ?$")
-_OVERLAPPING_DATES = re.compile(f"(?=({DATE.pattern}))", DATE.flags)
 # Scripts that put no spaces between words.
 _UNSPACED = "\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af"
 _SPACED_WORD_CHARACTER = re.compile(f"[^\\W_{_UNSPACED}]")
@@ -81,7 +80,7 @@ class SearchableParse:
             day in readings(printed[1], day.year)
             for year in (f"{day.year:04}", f"{day.year % 100:02}")
             for start, end in self._spans(year)
-            for printed in _OVERLAPPING_DATES.finditer(self._text, max(0, start - _AROUND), end + _AROUND)
+            for printed in DATES_IN_TEXT.finditer(self._text, max(0, start - _AROUND), end + _AROUND)
             if printed.start(1) <= start and end <= printed.end(1)
         )
 

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from parserig.core.documents import stays_inside
 from parserig.core.errors import MOST_PROBLEMS_SHOWN, InputError, counted, raise_problems, some_of
+from parserig.core.keys import content_key
 from parserig.core.parses import CLASSES
 from parserig.layout.boxes import Boxes, Id, Truth, Units, has_area, is_numeric
 from parserig.layout.formats.columns import lookup, spellings
+from parserig.layout.formats.frames import Declared
 from parserig.layout.labels import LABEL_MAP, UNKNOWN, Taxonomy, class_of
 
 
@@ -79,7 +81,7 @@ def _class_lookups(file: TruthFile, label_map: Mapping[str, str]) -> list[dict[I
     return [shared[id(names)] for names in file.categories]
 
 
-def assemble(file: TruthFile, user_map: Mapping[str, str], limit: int | None) -> Truth:
+def assemble(file: TruthFile, user_map: Mapping[str, str], declared: Declared) -> Truth:
     if not file.ids:
         raise InputError(f"{file.source}:1: no pages; list at least one image")
     label_map = {**file.label_map, **user_map}
@@ -101,21 +103,22 @@ def assemble(file: TruthFile, user_map: Mapping[str, str], limit: int | None) ->
         )
         + file.problems(~numeric & (labels >= 0), lambda _: "the box is not four finite numbers; correct or remove it")
     )
+    scored = labels >= 0
+    xywh = file.xywh
+    xywh[scored] = declared.in_page_frame(xywh[scored], file.sizes[file.pages[scored]], file.source)
     empty = file.problems(
-        ~has_area(file.xywh) & (labels >= 0),
-        lambda row: f"the box {file.xywh[row].tolist()} has no area (x, y, width, height); correct or remove it",
+        ~has_area(xywh) & (labels >= 0),
+        lambda row: f"the box {xywh[row].tolist()} has no area (x, y, width, height); correct or remove it",
     )
-    pages = min(len(file.ids), limit or len(file.ids))
-    boxes = Boxes.by_page(len(file.ids), file.pages, file.xywh, labels, file.roles, source=file.source)
     return Truth(
         source=file.source,
-        data_hash=file.data_hash,
-        ids=file.ids[:pages],
-        sizes=file.sizes[:pages],
-        boxes=boxes.first(pages),
+        data_hash=content_key(file.data_hash, declared.box_format, declared.frame),
+        ids=file.ids,
+        sizes=file.sizes,
+        boxes=Boxes.by_page(len(file.ids), file.pages, xywh, labels, file.roles, source=file.source),
         taxonomy=Taxonomy.of(file.label_names, label_map, file.has_all_classes),
         image_places=file.image_places,
-        domains=file.domains[:pages],
+        domains=file.domains,
         page_of=_page_lookup(file),
         categories=_class_lookups(file, label_map),
         empty_boxes=empty,

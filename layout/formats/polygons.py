@@ -10,6 +10,7 @@ from msgspec import Struct
 from parserig.core.errors import raise_problems
 from parserig.core.files import decode_json, record_places
 from parserig.core.keys import digest
+from parserig.layout.boxes import page_extents
 from parserig.layout.formats.assembly import TruthFile, places_beside
 from parserig.layout.formats.columns import box_column, corners_to_xywh
 from parserig.layout.verdicts import IGNORE_REGION, SCORED
@@ -103,8 +104,7 @@ def read_omnidocbench(path: Path, data: bytes) -> TruthFile:
 
     # Many released pages have width and height the wrong way round. Their boxes, or their image, show it.
     sizes = np.array([(page.page_info.width, page.page_info.height) for page in pages]).reshape(-1, 2)
-    extents = np.zeros_like(sizes)
-    np.fmax.at(extents, file.pages, file.xywh[:, :2] + file.xywh[:, 2:])
+    extents = page_extents(file.xywh, file.pages, len(sizes))
     swapped = (extents > 1.01 * sizes).any(axis=1) & (extents <= 1.01 * sizes[:, ::-1]).all(axis=1)
     file.sizes, file.units = np.where(swapped[:, None], sizes[:, ::-1], sizes), "image pixels"
     return file

@@ -12,9 +12,9 @@ from parserig.core.errors import InputError, raise_problems, some_of
 from parserig.core.files import PathLike, decode_batches, decode_json, read_bytes
 from parserig.core.keys import content_key, digest
 from parserig.core.parses import CLASSES, Parse
-from parserig.layout.boxes import Boxes, Id, Predictions, Truth, has_area, is_numeric
+from parserig.layout.boxes import Boxes, Id, Predictions, Truth, has_area, is_numeric, page_extents
 from parserig.layout.formats.columns import RawBox, box_column, corners_to_xywh, stacked
-from parserig.layout.formats.frames import in_page_frame
+from parserig.layout.formats.frames import Declared, is_off_page
 from parserig.layout.labels import DROPPED, UNKNOWN
 
 _FIX = 'predictions are a list like [{"image_id": 1, "category_id": 1, "bbox": [x, y, width, height]}]'
@@ -52,6 +52,15 @@ def _in_top_half(xywh: NDArray[np.float64], sizes: NDArray[np.float64]) -> NDArr
     return xywh[:, 1] + xywh[:, 3] / 2 < sizes[:, 1] / 2
 
 
+def _count_off_page(xywh: NDArray[np.float64], pages: NDArray[np.int64], truth: Truth) -> int:
+    """A page reaches at least as far as its true boxes, whatever size it claims."""
+    suspects = is_off_page(xywh, truth.sizes[pages])
+    if not suspects.any():
+        return 0
+    extents = np.maximum(truth.sizes, page_extents(truth.boxes.xywh, truth.boxes.pages, len(truth.ids)))
+    return int(is_off_page(xywh[suspects], extents[pages[suspects]]).sum())
+
+
 def read_predictions(
     source: PathLike, truth: Truth, box_format: str | None = None, frame: str | None = None
 ) -> Predictions:
@@ -72,7 +81,13 @@ def read_predictions(
     rows = np.flatnonzero(scored & is_numeric(boxes))
     pages, labels, boxes = pages[rows], labels[rows], boxes[rows]
     sizes = truth.sizes[pages]
-    xywh = in_page_frame(boxes, sizes, box_format, frame, path)
+    xywh = Declared(box_format, frame).in_page_frame(boxes, sizes, path)
+    off_page = _count_off_page(xywh, pages, truth)
+    if frame is None and 2 * off_page > len(xywh) >= (1 if truth.units == "fractions" else 20):
+        raise InputError(
+            f"{path}: {off_page / len(xywh):.0%} of the boxes leave the page, so they look like pixels of a larger "
+            "image or a grid; give --frame WIDTHxHEIGHT or --frame 1000 (or --frame pixels to score them as they are)"
+        )
     folded = truth.taxonomy.fold(labels, _in_top_half(xywh, sizes))
     return Predictions(
         Boxes.by_page(len(truth.ids), pages, xywh, folded, scores=scores[rows], source=path),
@@ -82,6 +97,7 @@ def read_predictions(
         unknown_labels=int((labels == UNKNOWN).sum()),
         left_out=int((folded == DROPPED).sum()),
         unknown_pages=unknown_pages,
+        off_page=off_page,
     )
 
 

@@ -12,6 +12,7 @@ from parserig.core.parses import CLASSES
 from parserig.layout.boxes import Truth
 from parserig.layout.formats.assembly import TruthFile, assemble
 from parserig.layout.formats.coco import read_coco
+from parserig.layout.formats.frames import Declared
 from parserig.layout.formats.polygons import read_dp_bench, read_omnidocbench
 from parserig.layout.formats.realdocbench import HUB_ID, MANIFEST, read_realdocbench
 
@@ -48,8 +49,11 @@ def _read_file(path: Path) -> TruthFile:
 
 
 def read_truth(
-    source: PathLike, label_map: Mapping[str, str] | PathLike | None = None, limit: int | None = None
+    source: PathLike,
+    label_map: Mapping[str, str] | PathLike | None = None,
+    box_format: str | None = None,
+    frame: str | None = None,
 ) -> Truth:
-    """`label_map` gives a class, or "drop", for the truth's label names. `limit` keeps the first pages."""
+    """`label_map` gives a class, or "drop", for the truth's label names. The rest is as in `read_predictions`."""
     user_map = _read_label_map(label_map or {})
-    return assemble(_read_file(local_dataset(str(source), HUB_ID)), user_map, limit)
+    return assemble(_read_file(local_dataset(str(source), HUB_ID)), user_map, Declared(box_format, frame, "--truth-"))

@@ -21,22 +21,24 @@ from parserig.layout.results import LayoutResult, Source, TruthFacts
 from parserig.serving.recipe import LibraryRecipe
 
 
-def _page_images(truth: Truth) -> list[Document]:
-    paths, problems = [], []
+def _page_images(truth: Truth, skip_missing: bool) -> dict[int, Path]:
+    paths, problems = {}, []
     for page, page_id in enumerate(truth.ids):
         places = truth.image_places(page)
-        path = next((place for place in places if missing_reason(place) != "is missing"), None)
         if not places:
             problems.append(f"{truth.source}: image {page_id!r} has no file_name; give it one")
-        elif reason := missing_reason(path or places[0]):
+            continue
+        path = next((place for place in places if missing_reason(place) != "is missing"), places[0])
+        if reason := missing_reason(path):
             problems.append(
-                f"{truth.source}: the file {(path or places[0]).name} of image {page_id!r} {reason}; "
-                "put it beside the truth or in images/"
+                f"{truth.source}: the file {path.name} of image {page_id!r} {reason}; "
+                "put it beside the truth or in images/, or give --skip-missing"
             )
         else:
-            paths.append(path or places[0])
-    raise_problems(problems)
-    return [Document.at(path) for path in paths]
+            paths[page] = path
+    if not (skip_missing and paths):
+        raise_problems(problems)
+    return paths
 
 
 def _predict(
@@ -59,6 +61,9 @@ def layout(
     label_map: Mapping[str, str] | PathLike | None = None,
     box_format: str | None = None,
     frame: str | None = None,
+    truth_box_format: str | None = None,
+    truth_frame: str | None = None,
+    skip_missing: bool = False,
     out: PathLike | None = None,
     limit: int | None = None,
     workers: int | None = None,
@@ -76,15 +81,21 @@ def layout(
     recipes = chosen_recipes(parsers, (name for name, _ in files), settings)
 
     # All input is read and checked before any model starts.
-    gold = read_truth(truth, label_map, limit)
+    gold = read_truth(truth, label_map, truth_box_format, truth_frame)
     gold.check(settings.protocol)
     if not (recipes or files):
         raise InputError("nothing to score; give a file of predictions or --parser NAME")
+    if limit and limit < len(gold.ids):
+        gold = gold.only(range(limit))
+    paths = _page_images(gold, skip_missing) if recipes else {}
+    skipped = [page_id for page, page_id in enumerate(gold.ids) if page not in paths] if recipes else []
+    if skipped:
+        gold = gold.only(list(paths))
     saved = {}
     for name, path in files:
         found = read_predictions(path, gold, box_format, frame)
         saved[name] = Source(found.data_hash, path=str(Path(path).absolute())), found
-    images = _page_images(gold) if recipes else []
+    images = [Document.at(path) for path in paths.values()]
     store = Store(Path(settings.out))
 
     parsed = {recipe.name: _predict(recipe, gold, images, store, settings) for recipe in recipes}
@@ -96,7 +107,7 @@ def layout(
         gold.taxonomy.labels,
         gold.taxonomy.folding,
     )
-    result = LayoutResult(settings.protocol, len(gold.ids), facts, origin_now(), rows, differences)
+    result = LayoutResult(settings.protocol, len(gold.ids), facts, origin_now(), rows, differences, skipped)
     sources = {name: row.source for name, row in rows.items()}
     store.put_result("layout", content_key(result.protocol, result.pages, facts, sources), result)
     if not details:

@@ -60,7 +60,7 @@ def qa(
     whole = load_suite(settings.suite)
     if not (recipes or predictions or answers):
         raise InputError("nothing to score; give --parser NAME, --predictions NAME=DIR or --answers NAME=FILE")
-    asked = whole.first(limit)
+    asked = (whole.without_notes() if settings.protocol is Protocol.PARSERIG else whole).first(limit)
     if recipes:
         asked.require_documents()
     saved = [entrants.from_markdown(name, Path(folder), whole, asked) for name, folder in predictions.items()]

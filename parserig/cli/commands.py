@@ -119,6 +119,9 @@ def qa(as_json: bool, style: str, **given: Any) -> None:
 @click.option(
     "--frame", metavar="UNITS", help="Their units: pixels, fractions, a grid (1000) or WIDTHxHEIGHT.  [default: pixels]"
 )
+@click.option("--truth-box-format", type=click.Choice(["xywh", "xyxy"]), help="The same, for the truth.")
+@click.option("--truth-frame", metavar="UNITS", help="The same, for the truth.")
+@click.option("--skip-missing", is_flag=True, help="With --parser, leave out the pages that have no image file.")
 @options.out
 @options.limit("pages")
 @options.workers

@@ -46,9 +46,17 @@ def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
+def load_json(text: str, **options: Any) -> Any:
+    """JSON may spell half of a surrogate pair, which no file can hold. It becomes a question mark."""
+    value = json.loads(text, **options)
+    if "\\ud" in text or "\\uD" in text:
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return value
+
+
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_refuse_repeated_keys)
+        return load_json(text, object_pairs_hook=_refuse_repeated_keys)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise InputError(
@@ -67,7 +75,10 @@ def convert(value: object, shape: type[T], where: str, fix: str) -> T:
 
 def read_json_lines(path: Path, shape: type[T], example: str, problems: list[str]) -> Iterator[tuple[str, T]]:
     """Each record with its `file:line`. Bad lines go to `problems`."""
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
+    text = read_text(path)
+    if re.match(r"\s*(\[|\{ *\n)", text):
+        raise InputError(f"{path}:1: this is not JSON Lines; put each record on one line of its own, like {example}")
+    for number, line in enumerate(text.split("\n"), start=1):
         if line.strip():
             where = f"{path}:{number}"
             try:

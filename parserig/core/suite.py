@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ class Question:
     # The `file:line` that it was read from.
     where: str
 
-    @property
+    @cached_property
     def asked(self) -> dict[str, FieldType]:
         """The fields that the reader is asked for. Keys that start with `__` are notes."""
         return {key: field for key, field in self.types.items() if not key.startswith("__")}
@@ -49,6 +50,14 @@ class Suite:
 
     def first(self, limit: int | None) -> "Suite":
         return replace(self, questions=self.questions[:limit])
+
+    def without_notes(self) -> "Suite":
+        """The released scorer marks keys that the reader was never asked for."""
+        kept = [
+            replace(each, gold={key: each.gold[key] for key in each.gold if key in each.asked})
+            for each in self.questions
+        ]
+        return replace(self, questions=kept)
 
     def data_hash(self) -> str:
         return content_key(

@@ -17,6 +17,7 @@ def _trouble(name: str, row: Row) -> Iterator[str]:
         (row.empty_pages, "page", "with no predictions, where every true box counts as missed"),
         (row.bad_boxes, "box", "with no area or not numbers"),
         (row.unknown_labels, "box", "with an unknown label, scored as text"),
+        (row.off_page_boxes, "box", "reaching off the page; check --box-format and --frame"),
         (row.left_out_boxes, "box", "left out, of classes that the truth does not label"),
         (
             len(row.unknown_image_ids),
@@ -47,6 +48,10 @@ def _leaderboard(result: LayoutResult, rows: list[tuple[str, Row]]) -> Table:
         "Boxes only: strict F1 with class left aside. Split, Merged: shares of the adjusted matches. Failed: pages.",
         *(line for name, row in rows for line in _trouble(name, row)),
     ]
+    if skipped := result.skipped_pages:
+        notes.append(
+            f"Skipped for every parser, for lack of an image: {counted(len(skipped), 'page')} ({some_of(skipped)})."
+        )
     columns = [
         "Parser",
         "Strict F1",
