@@ -1,18 +1,23 @@
 """What the pipeline needs to know of a parser."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from msgspec import Struct
 
 from parserig.core.errors import InputError
+from parserig.core.keys import digest
 from parserig.core.parses import Page
-from parserig.core.records import ParserIdentity
+from parserig.core.records import Attempt, ParserIdentity
 
 if TYPE_CHECKING:
     from parserig.core.render import Pages
 
 # Raise it when the pixels or PDF that a parser gets for the same page change.
 RENDERER_VERSION = 1
+DEFAULT_VLLM = "0.32.0"
 
 Engine = Callable[["Pages", int], str]
 """Reads one page of an open document and returns the library's native output."""
@@ -32,6 +37,8 @@ class LibraryRecipe:
     start: Callable[[Mapping[str, Any], int], Engine]
     # Pure: fills an empty page from a stored reply.
     decode: Callable[[str, Page], None]
+    # From the parser's labels to the nine classes. Empty if it gives no boxes.
+    labels: Mapping[str, str] = field(default_factory=dict)
 
     def identity(self) -> ParserIdentity:
         from importlib import metadata  # slow to import, and scoring files has no use for it
@@ -41,3 +48,123 @@ class LibraryRecipe:
         except metadata.PackageNotFoundError as error:
             raise InputError(f"{self.name} needs the package {error.name}; run `uv sync`") from error
         return ParserIdentity(self.name, self.model, revision, {**self.settings, "renderer": RENDERER_VERSION})
+
+
+class Serving(Struct, frozen=True):
+    """How vLLM serves a model."""
+
+    # A hub id or a folder of weights.
+    model: str
+    # A commit, or a branch whose commit each store pins when it first uses the model.
+    revision: str = "main"
+    # Flags that can change a reply. They are part of the parser's identity.
+    flags: tuple[str, ...] = ()
+    # Flags that change only speed and memory.
+    tuning: tuple[str, ...] = ()
+    environment: dict[str, str] = {}
+    vllm: str = DEFAULT_VLLM
+    # The name under which the maker's launcher serves it, for --endpoint.
+    served_name: str | None = None
+    # Per server. More than one means tensor parallelism.
+    gpus: int = 1
+    concurrency: int = 64
+    # Small enough for a CPU build of vLLM.
+    runs_on_cpu: bool = False
+    # A running server. With one, nothing is started.
+    url: str | None = None
+
+
+class Imported(Struct, frozen=True):
+    """A maker's prompt. Its hash stands for it, so that resuming and rescoring need no package."""
+
+    # As `module:name`. A function is called.
+    source: str
+    sha256: str
+    # What to install.
+    package: str
+
+    def text(self) -> str:
+        try:
+            found = pkgutil.resolve_name(self.source)
+        except (ImportError, AttributeError) as error:
+            raise InputError(
+                f'this parser\'s prompt comes from {self.package}: run `uv sync`, or `pip install ".[recipes]"` '
+                "in the clone"
+            ) from error
+        text: str = found() if callable(found) else found
+        if digest(text.encode()) != self.sha256:
+            raise InputError(f"the prompt {self.source} is not the one that the recipe pins; install {self.package}")
+        return text
+
+
+class Picture(Struct, frozen=True):
+    """A page as it is sent."""
+
+    # A `data:` URL.
+    url: str
+    size: tuple[int, int]
+    blank: bool
+
+
+class Reading(Protocol):
+    """One page's exchange with a server."""
+
+    @property
+    def picture(self) -> Picture: ...
+
+    @property
+    def settings(self) -> Mapping[str, Any]: ...
+
+    @property
+    def prompts(self) -> Mapping[str, str]: ...
+
+    def ask(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        sampling: Mapping[str, Any],
+        stage: str = "main",
+        image_size: tuple[int, int] | None = None,
+    ) -> Attempt:
+        """Send one request and record its attempt. `image_size` is the picture's unless given.
+
+        The client retries a server's faults itself. A page that the server refuses ends the reading.
+        """
+
+
+@dataclass(frozen=True)
+class ServedRecipe:
+    """A parser that is a model behind vLLM. Its functions are module-level, since other processes import them."""
+
+    name: str
+    license: str
+    serving: Serving
+    # JSON values: the render rule, sampling and retries.
+    settings: Mapping[str, Any]
+    prompts: Mapping[str, str | Imported]
+    # Runs in a worker process, ahead of the server.
+    prepare: Callable[["Pages", int, Mapping[str, Any]], Picture]
+    # Asks as often as the maker's rule says.
+    read: Callable[[Reading], None]
+    # Pure: fills an empty page from its attempts, oldest first, and marks it partial if the reply is not clean.
+    decode: Callable[[Sequence[Attempt], Page], None]
+    # From the parser's labels to the nine classes. Empty if it gives no boxes.
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def model(self) -> str:
+        return self.serving.model
+
+    def prompt_texts(self) -> dict[str, str]:
+        return {name: prompt if isinstance(prompt, str) else prompt.text() for name, prompt in self.prompts.items()}
+
+    def identity(self) -> ParserIdentity:
+        hashes = {
+            name: digest(prompt.encode()) if isinstance(prompt, str) else prompt.sha256
+            for name, prompt in self.prompts.items()
+        }
+        fixed = {"prompts": hashes, "renderer": RENDERER_VERSION}
+        served = {} if self.serving.url else {"flags": list(self.serving.flags), "vllm": self.serving.vllm}
+        return ParserIdentity(self.name, self.model, self.serving.revision, {**self.settings, **fixed, **served})
+
+
+Recipe = LibraryRecipe | ServedRecipe

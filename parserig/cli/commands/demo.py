@@ -1,0 +1,27 @@
+"""`parserig demo`."""
+
+from typing import Any
+
+import click
+
+from parserig import api
+from parserig.cli import options
+from parserig.cli.output import require_complete, show
+
+
+@click.command()
+@options.reader
+@options.protocol
+@options.out
+@options.concurrency
+@options.details
+@options.output
+def demo(as_json: bool, style: str, **given: Any) -> None:
+    """Run two parsers through both tracks on a built-in sample."""
+    from parserig.report.layout_tables import layout_tables
+    from parserig.report.qa_tables import qa_tables
+
+    result = api.demo(**given)
+    show(result, lambda: [*qa_tables(result.qa), *layout_tables(result.layout)], as_json, style)
+    require_complete(result.qa)
+    click.echo(f"The sample is fictitious. It is in {result.suite}; lay out your own suite the same way.", err=True)
