@@ -12,7 +12,10 @@ from parserig.core.store import Store
 from parserig.core.suite import Question, Suite
 from parserig.eval import small_reader
 from parserig.serving.chat import Backend, Request
-from parserig.serving.client import open_backend
+from parserig.serving.client import has_gpu, open_backend
+
+# With a GPU. It sees images too, so it can also judge. docs/reader.md says why it was chosen.
+GPU_MODEL = "Qwen/Qwen3.8-27B-FP8"
 
 INSTRUCTIONS = """\
 You answer one question about a document, by filling in a template.
@@ -87,15 +90,20 @@ def _suite_key(suite: Suite) -> str:
     return digest(bytes(suite.folder.resolve()))
 
 
+def default_reader(settings: Settings) -> str:
+    return GPU_MODEL if has_gpu(settings) else small_reader.MODEL
+
+
 def choose_reader(suite: Suite, store: Store, settings: Settings) -> Reader:
     """The one asked for; else the one that this store has used for the suite; else the default."""
     kept = store.reader(_suite_key(suite))
-    name = settings.reader or (kept.name if kept else small_reader.MODEL)
-    revision = kept.revision if kept and kept.name == name else None
+    name = settings.reader or (kept.name if kept else default_reader(settings))
+    revision, runs_on = (kept.revision, kept.backend) if kept and kept.name == name else (None, None)
     if name == small_reader.MODEL:
-        backend = open_backend(name, settings, revision or small_reader.REVISION)
+        # Its grammars need the embedded decoder.
+        backend = open_backend(name, settings, revision or small_reader.REVISION, "transformers")
         return Reader(backend, small_reader.INSTRUCTIONS, small_reader.requests, small_reader.read_reply)
-    return Reader(open_backend(name, settings, revision), INSTRUCTIONS, _requests, _read_json)
+    return Reader(open_backend(name, settings, revision, runs_on), INSTRUCTIONS, _requests, _read_json)
 
 
 def keep_reader(suite: Suite, store: Store, reader: Reader) -> None:

@@ -135,3 +135,6 @@ class LayoutResult(Struct):
     differences: list[Difference] = []
     # Pages left out, at the user's wish, for lack of an image.
     skipped_pages: list[Id] = []
+    # If false, the parsers that could not finish have no row, and the last note says why.
+    complete: bool = True
+    notes: list[str] = []

@@ -68,4 +68,5 @@ RECIPE = LibraryRecipe(
     settings={"header": True, "footer": True, "force_text": True, "use_ocr": True, "ocr_dpi": 150},
     start=start,
     decode=decode,
+    labels=LABELS,
 )

@@ -11,6 +11,8 @@ from parserig.serving.recipe import Engine, LibraryRecipe
 if TYPE_CHECKING:
     from parserig.core.render import Pages
 
+LABELS = {"line": "text"}
+
 
 class Reply(msgspec.Struct):
     size: tuple[int, int]
@@ -48,7 +50,7 @@ def decode(raw: str, page: Page) -> None:
     page.markdown = reply.markdown
     hulls = ((min(xs), min(ys), max(xs), max(ys)) for xs, ys in (zip(*box, strict=True) for box in reply.boxes))
     lines = (("line", hull, text) for hull, text in zip(hulls, reply.txts, strict=True))
-    page.add_blocks(lines, reply.size, {"line": "text"})
+    page.add_blocks(lines, reply.size, LABELS)
 
 
 RECIPE = LibraryRecipe(
@@ -59,4 +61,5 @@ RECIPE = LibraryRecipe(
     settings={"dpi": 200},
     start=start,
     decode=decode,
+    labels=LABELS,
 )

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 from msgspec import Struct
 
+from parserig.core.errors import InstrumentError
+from parserig.core.origin import Origin
 from parserig.core.records import Attempt, ModelIdentity
+from parserig.core.store import Store
 
 _CONTROL_TOKEN = re.compile(r"<(?=[|｜][^<>\s]{1,64}[|｜]>)")
 
 
-class Request(Struct, frozen=True):
+class Request(Struct, frozen=True, omit_defaults=True):
     """Answered at temperature 0."""
 
     instructions: str
@@ -24,17 +28,18 @@ class Request(Struct, frozen=True):
     grammar: str | None = None
     max_tokens: int = 8192
     repeat: int = 0
+    # PNG files from `page_images`, shown before the text. Their names stand for their content.
+    images: tuple[Path, ...] = ()
 
 
-Keep = Callable[[int, Attempt], None]
-"""Takes the index of a request and its outcome. It may be called from any thread."""
+Keep = Callable[[int, Attempt, Origin], None]
+"""Takes the index of a request, its outcome, and where it was answered."""
 
 
 class Backend(Protocol):
     identity: ModelIdentity
-    gpu: str | None
 
-    def answer(self, requests: Sequence[Request], keep: Keep) -> None:
+    def answer(self, requests: Sequence[Request], keep: Keep, store: Store) -> None:
         """Raises InstrumentError, after keeping what it could, if any request got no answer."""
 
 
@@ -44,9 +49,17 @@ def as_data(text: str) -> str:
     return f"{fence}\n{_CONTROL_TOKEN.sub('< ', text)}\n{fence}"
 
 
-def chat_messages(request: Request) -> list[dict[str, str]]:
+def _image_part(path: Path) -> dict[str, Any]:
+    from parserig.serving.pictures import data_url
+
+    try:
+        return {"type": "image_url", "image_url": {"url": data_url(path.read_bytes())}}
+    except OSError as error:
+        raise InstrumentError(f"can't read {path}: {error.strerror}. Run again") from error
+
+
+def chat_messages(request: Request) -> list[dict[str, Any]]:
     document = "" if request.document is None else f"Document:\n{as_data(request.document)}\n\n"
-    return [
-        {"role": "system", "content": request.instructions},
-        {"role": "user", "content": document + request.prompt},
-    ]
+    text = document + request.prompt
+    content = [*map(_image_part, request.images), {"type": "text", "text": text}] if request.images else text
+    return [{"role": "system", "content": request.instructions}, {"role": "user", "content": content}]

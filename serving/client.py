@@ -1,22 +1,32 @@
 """The one way to call a model: named alike everywhere, cached by content, with tokens counted."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 import msgspec
+from msgspec.structs import replace
 
-from parserig.core.errors import InputError, InstrumentError
+from parserig.core.errors import InputError, InstrumentError, RigError
 from parserig.core.keys import content_key, digest
-from parserig.core.origin import origin_now
+from parserig.core.origin import Origin
 from parserig.core.progress import progress_bar
-from parserig.core.records import Attempt, ReplyRecord, Usage
-from parserig.core.settings import EndpointSettings, Settings
+from parserig.core.records import Attempt, ModelIdentity, ReplyRecord, Usage
+from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.serving.chat import Backend, Request
+from parserig.serving.clusters import count_gpus, find_cluster
+from parserig.serving.launch import at_endpoint, configured
+from parserig.serving.recipe import Serving
+from parserig.serving.urls import AT_URL, ENDPOINT_CONCURRENCY
+from parserig.serving.weights import hub_commit, weights_folder
 
-_AT_URL = re.compile(r"(?P<model>.+?)@(?P<url>https?://.+)", re.IGNORECASE)
+_CHAT_FLAGS = (
+    # Sampling is ours alone, not the model's own defaults.
+    *("--generation-config", "vllm"),
+    # Left free, a model may fill its whole reply with white space.
+    *("--structured-outputs-config", '{"backend":"guidance","disable_any_whitespace":true}'),
+)
+_CHAT_TUNING = ("--enable-prefix-caching", "--enable-prompt-tokens-details", "--max-num-seqs", "64")
 
 
 @dataclass
@@ -27,30 +37,48 @@ class Replies:
     fault: str | None
 
 
-def _checked_url(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        is_plain = parts.hostname and parts.port != 0 and not (parts.username or parts.password or parts.query)
-    except ValueError:
-        is_plain = False
-    if not is_plain or not url.isprintable():
-        raise InputError(
-            "an endpoint's URL must look like https://HOST[:PORT]/v1, with no key in it; "
-            "name the key's variable with key_env in parserig.toml"
-        )
-    return url.rstrip("/")
+def _endpoint(model: str, url: str, settings: Settings) -> Backend:
+    from parserig.serving.remote import Remote
+
+    serving = at_endpoint(Serving(model, "", concurrency=ENDPOINT_CONCURRENCY), url, settings)
+    identity = ModelIdentity(f"{model}@{serving.url}", "endpoint", serving.revision or None, serving.changes)
+    return Remote(identity, serving, settings)
 
 
-def open_backend(name: str, settings: Settings, revision: str | None = None) -> Backend:
-    """`name` is MODEL@URL, a hub id or a folder of weights. Nothing loads or connects until it is asked."""
-    if named := _AT_URL.fullmatch(name):
-        from parserig.serving.endpoint import Endpoint
+def chat_serving(name: str, settings: Settings, revision: str | None = None) -> Serving:
+    return configured(Serving(name, revision or "main", _CHAT_FLAGS, _CHAT_TUNING, runs_on_cpu=True), settings)
 
-        url = _checked_url(named["url"])
-        configured = {key.rstrip("/"): value for key, value in settings.endpoints.items()}
-        return Endpoint(named["model"], url, configured.get(url, EndpointSettings()), settings.concurrency)
+
+def _served(serving: Serving, settings: Settings, is_pinned: bool) -> Backend:
+    from parserig.serving.remote import Remote
+
+    if not (is_pinned or weights_folder(serving.model)):
+        try:
+            serving = replace(serving, revision=hub_commit(serving.model, serving.revision))
+        except RigError:
+            # A container may bring weights of its own.
+            if not serving.command:
+                raise
+    return Remote(ModelIdentity(serving.model, "vllm", serving.revision, serving.in_identity()), serving, settings)
+
+
+def has_gpu(settings: Settings) -> bool:
+    """The cluster's, which the driver's own node may lack."""
+    return count_gpus(find_cluster(settings), settings) > 0
+
+
+def open_backend(name: str, settings: Settings, revision: str | None = None, backend: str | None = None) -> Backend:
+    """`name` is MODEL@URL, a hub id or a folder of weights. No model loads or connects until it is asked.
+
+    Weights run on the `backend` that is given; else on vLLM, given a GPU or a vllm.command; else on transformers.
+    """
+    if named := AT_URL.fullmatch(name):
+        return _endpoint(named["model"], named["url"], settings)
     if "@" in name or "://" in name:
         raise InputError("name a model as MODEL@http(s)://HOST/v1, as a hub id, or as a folder")
+    serving = chat_serving(name, settings, revision)
+    if backend == "vllm" or (not backend and (serving.command or has_gpu(settings))):
+        return _served(serving, settings, is_pinned=serving.revision == revision)
     from parserig.serving.embedded import Embedded
 
     return Embedded(name, revision)
@@ -60,24 +88,24 @@ def ask(backend: Backend, requests: Sequence[Request], store: Store, label: str)
     """Send what the store has no reply to, each distinct request once, and store each reply as it comes."""
     model_key = content_key(backend.identity).encode()
     # Not sorted: the order of a schema's properties is the order in which they are answered.
-    keys = [digest(model_key + msgspec.json.encode(request)) for request in requests]
+    keys = [digest(model_key + msgspec.json.encode(request, enc_hook=lambda image: image.name)) for request in requests]
     distinct = dict(zip(keys, requests, strict=True))
     known = {key: record.attempt for key in distinct if (record := store.reply(key))}
     missing = [key for key in distinct if key not in known]
     usage, fault = Usage(), None
 
     if missing:
-        with progress_bar(label, len(missing), "question") as bar:
+        with progress_bar(label, len(missing), "request") as bar:
 
-            def keep(index: int, attempt: Attempt) -> None:
+            def keep(index: int, attempt: Attempt, origin: Origin) -> None:
                 # A server's context length is a setting that may have been raised by the next run.
                 if attempt.finish_reason != "too_long" or backend.identity.backend != "endpoint":
-                    store.put_reply(missing[index], ReplyRecord(backend.identity, attempt, origin_now(backend.gpu)))
+                    store.put_reply(missing[index], ReplyRecord(backend.identity, attempt, origin))
                 known[missing[index]] = attempt
                 bar.update()
 
             try:
-                backend.answer([distinct[key] for key in missing], keep)
+                backend.answer([distinct[key] for key in missing], keep, store)
             except InstrumentError as error:
                 fault = str(error)
 

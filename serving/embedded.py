@@ -8,53 +8,25 @@ from pathlib import Path
 from typing import Any
 
 from parserig.core.errors import InputError, InstrumentError
-from parserig.core.hub import hub_access
-from parserig.core.keys import content_key
+from parserig.core.origin import origin_now
 from parserig.core.records import Attempt, ModelIdentity
+from parserig.core.store import Store
 from parserig.serving.chat import Keep, Request, chat_messages
+from parserig.serving.weights import download, folder_revision, hub_commit, weights_folder
 
 # A prompt must leave this much of the context for its reply.
 MIN_REPLY_TOKENS = 128
-_MODEL_FILES = ["*.json", "*.safetensors", "*.jinja", "*.txt", "*.model"]
-
-
-def _folder_revision(folder: Path) -> str:
-    """Hashing gigabytes on each run is too slow, so the files' sizes and times stand for their content."""
-    files = sorted(path for path in folder.iterdir() if path.is_file())
-    return content_key([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
-
-
-def _hub_revision(name: str) -> str:
-    with hub_access(name):
-        from huggingface_hub import hf_hub_download
-
-        # The hub's cache names each snapshot folder by its commit.
-        return Path(hf_hub_download(name, "config.json")).parent.name
 
 
 class Embedded:
     def __init__(self, name: str, revision: str | None) -> None:
-        self.gpu: str | None = None
-        if Path(name, "config.json").is_file():
-            self._folder: Path | None = Path(name).resolve()
-            name, revision = str(self._folder), _folder_revision(self._folder)
-        elif name.count("/") != 1 or name.startswith((".", "/")):
-            raise InputError(
-                f"{name!r} names no model; give a hub id (OWNER/NAME), a folder with config.json, MODEL@URL or none"
-            )
-        else:
-            self._folder, revision = None, revision or _hub_revision(name)
-        self.identity = ModelIdentity(name, "transformers", revision)
+        self._gpu: str | None = None
+        if folder := weights_folder(name):
+            name, revision = str(folder), folder_revision(folder)
+        self.identity = ModelIdentity(name, "transformers", revision or hub_commit(name))
 
     def weights(self) -> Path:
-        """The folder of weights, downloaded if need be."""
-        if self._folder:
-            return self._folder
-        with hub_access(self.identity.name):
-            from huggingface_hub import snapshot_download
-
-            name, revision = self.identity.name, self.identity.revision
-            return Path(snapshot_download(name, revision=revision, allow_patterns=_MODEL_FILES))
+        return download(self.identity.name, self.identity.revision)
 
     def _load(self) -> tuple[Any, Any]:
         if not all(map(find_spec, ("torch", "transformers", "llguidance"))):
@@ -69,7 +41,7 @@ class Embedded:
 
         transformers.utils.logging.disable_progress_bar()
         if torch.cuda.is_available():
-            self.gpu = torch.cuda.get_device_name()
+            self._gpu = torch.cuda.get_device_name()
             has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
             has_bfloat16 = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
@@ -86,9 +58,9 @@ class Embedded:
             raise InputError(f"{self.identity.name} can't be loaded as a chat model: {reason}") from error
         if not tokenizer.chat_template:
             raise InputError(f"{self.identity.name} has no chat template; choose an instruction-tuned model")
-        return model.to("cuda" if self.gpu else "cpu").eval(), tokenizer
+        return model.to("cuda" if self._gpu else "cpu").eval(), tokenizer
 
-    def answer(self, requests: Sequence[Request], keep: Keep) -> None:
+    def answer(self, requests: Sequence[Request], keep: Keep, store: Store) -> None:
         try:
             self._answer(*self._load(), requests, keep)
         except (RuntimeError, MemoryError) as error:
@@ -112,7 +84,7 @@ class Embedded:
                 prompt = _prompt_tokens(tokenizer, request)
                 if len(prompt) + MIN_REPLY_TOKENS > context:
                     error = f"{len(prompt):,} tokens do not fit the model's context of {context:,}"
-                    keep(index, Attempt("", "too_long", 0.0, error=error))
+                    keep(index, Attempt("", "too_long", 0.0, error=error), origin_now(self._gpu))
                 else:
                     jobs[index] = Job(prompt, grammar_of(request), min(request.max_tokens, context - len(prompt)))
             for index, job in zip(jobs, decoder.decode(list(jobs.values())), strict=True):
@@ -124,7 +96,7 @@ class Embedded:
                     cached_tokens=job.cached_tokens,
                     output_tokens=len(job.output),
                 )
-                keep(index, attempt)
+                keep(index, attempt, origin_now(self._gpu))
 
 
 def _prompt_tokens(tokenizer: Any, request: Request) -> list[int]:

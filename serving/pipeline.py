@@ -1,104 +1,138 @@
-"""Documents to parses: store each page's raw reply as it comes, then decode from what is stored."""
+"""Documents to parses: find what the store lacks, have it read, and put the pages together."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from msgspec.structs import replace
 
 from parserig.core.documents import Document
-from parserig.core.origin import origin_now
+from parserig.core.errors import InstrumentError
 from parserig.core.parses import Page, Parse
-from parserig.core.progress import progress_bar
-from parserig.core.records import Outline, PageRecord
+from parserig.core.records import Outline, ParserIdentity
 from parserig.core.settings import Settings
-from parserig.core.store import ParseShelf, Store
-from parserig.serving.recipe import LibraryRecipe
-from parserig.serving.worker import Outcome, Task
-from parserig.serving.worker_pool import WorkerPool
+from parserig.core.store import Store
+from parserig.serving.clusters import count_gpus, find_cluster, pool_for
+from parserig.serving.decoding import decoder_key
+from parserig.serving.jobs import Cluster, Pool
+from parserig.serving.local_cluster import LocalCluster
+from parserig.serving.page_shelf import PageShelf, PageTask, task_for
+from parserig.serving.recipe import Recipe, ServedRecipe
+from parserig.serving.scheduler import run_jobs
+from parserig.serving.worker import Task
+from parserig.serving.worker_jobs import find_outlines, worker_timeout
 
 
-def _task(document: Document, page: int | None = None) -> Task:
-    return Task(os.fsencode(document.path.absolute()), document.sha256, page)
+@dataclass
+class Parsed:
+    # With the commit that the store pins, where the recipe names a branch.
+    identity: ParserIdentity
+    # In the order of the documents. With a fault, those that are unfinished are left out.
+    parses: list[Parse]
+    # The rig's own failure. It is not the parser's, so such a row must not be scored.
+    fault: str | None
+
+    def whole(self) -> list[Parse]:
+        if self.fault:
+            raise InstrumentError(f"{self.fault}\nThe run is incomplete. Finished work is kept; run it again.")
+        return self.parses
 
 
-def _outlines(documents: Sequence[Document], store: Store, pool: WorkerPool) -> dict[str, Outline | str]:
-    """Each document's pages, or why it can't be opened. Workers open them, as a bad file can crash MuPDF."""
-    outlines: dict[str, Outline | str] = {
-        document.sha256: outline for document in documents if (outline := store.outline(document.sha256))
-    }
+class _Work:
+    """One parser's pages: those in the store, and those to be read."""
 
-    def keep(task: Task, outcomes: list[Outcome]) -> None:
-        last = outcomes[-1]
-        outlines[task.sha256] = last.outline or str(last.attempt.error)
-        if last.outline:
-            store.put_outline(task.sha256, last.outline)
+    def __init__(self, shelf: PageShelf, documents: Sequence[Document], outlines: Mapping[str, Outline | str]) -> None:
+        self.shelf, self._documents, self._outlines = shelf, documents, outlines
+        self.missing: list[PageTask] = []
+        self.fault: str | None = None
+        self._pages: dict[tuple[int, str], list[Page | None]] = {}
+        for repeat, document in product(shelf.shelves, documents):
+            outline = outlines.get(document.sha256)
+            if isinstance(outline, Outline) and (repeat, document.sha256) not in self._pages:
+                path = task_for(document).path
+                wanted = [
+                    PageTask(Task(path, document.sha256, index), size, repeat)
+                    for index, size in enumerate(outline.sizes)
+                ]
+                pages = self._pages[repeat, document.sha256] = list(map(shelf.get, wanted))
+                self.missing += [task for task, page in zip(wanted, pages, strict=True) if page is None]
 
-    pool.run([_task(document) for document in documents if document.sha256 not in outlines], keep)
-    return outlines
+    def keep(self, index: int, page: Page) -> None:
+        wanted = self.missing[index]
+        self._pages[wanted.repeat, wanted.task.sha256][wanted.task.page] = page
 
-
-def _is_settled(record: PageRecord | None, timeout: float) -> bool:
-    """Failures are tried again on each run, except a hang that has already had this much time."""
-    if record is None or not record.attempts:
-        return False
-    last = record.attempts[-1]
-    return last.finish_reason == "stop" or (last.finish_reason == "timeout" and last.seconds >= timeout)
-
-
-def _parse_pages(
-    tasks: Sequence[Task], name: str, shelf: ParseShelf, pool: WorkerPool
-) -> dict[tuple[str, int], PageRecord]:
-    records: dict[tuple[str, int], PageRecord] = {}
-    with progress_bar(name, len(tasks), "page") as bar:
-
-        def keep(task: Task, outcomes: list[Outcome]) -> None:
-            assert task.page is not None
-            record = PageRecord([outcome.attempt for outcome in outcomes], origin_now(), outcomes[-1].blank)
-            shelf.put(task.sha256, task.page, record)
-            records[task.sha256, task.page] = record
-            bar.update()
-
-        pool.run(tasks, keep)
-    return records
+    def parses(self, repeat: int) -> list[Parse]:
+        fresh = {wanted.task.sha256 for wanted in self.missing if wanted.repeat == repeat}
+        parses = []
+        for document in self._documents:
+            doc, sha256 = os.fsencode(document.path).decode(errors="replace"), document.sha256
+            outline = document.error or self._outlines[sha256]
+            if isinstance(outline, str):
+                parses.append(Parse(doc, "failed", outline, sha256=sha256))
+            elif len(pages := [page for page in self._pages[repeat, sha256] if page]) == len(outline.sizes):
+                parses.append(Parse.of_pages(doc, pages, cached=sha256 not in fresh, sha256=sha256))
+        return parses
 
 
-def decode_page(recipe: LibraryRecipe, record: PageRecord, size: tuple[float, float]) -> Page:
-    last = record.attempts[-1]
-    if last.finish_reason != "stop":
-        return Page(*size, status="failed", error=last.error)
-    page = Page(*size)
-    recipe.decode(last.raw, page)
-    if not page.markdown.strip() and not record.blank:
-        page.status, page.error = "partial", "no text came back, though the page is not blank"
-    return page
+def _pool(recipe: Recipe, cluster: Cluster, settings: Settings) -> Pool:
+    return pool_for(recipe.name, recipe.serving, cluster, settings) if isinstance(recipe, ServedRecipe) else "cpu"
+
+
+def _read_missing(works: Sequence[_Work], cluster: Cluster | None, store: Store, settings: Settings) -> None:
+    # Late, since a run that only rescores needs no HTTP.
+    from parserig.serving.parser_jobs import parser_job
+
+    recipes = [work.shelf.recipe for work in works]
+    all_remote = all(isinstance(recipe, ServedRecipe) and recipe.serving.url for recipe in recipes)
+    cluster = cluster or (LocalCluster() if all_remote else find_cluster(settings))
+    # Every parser's needs are checked before anything is downloaded.
+    if settings.gpus and not all_remote:
+        count_gpus(cluster, settings)
+    pools = [_pool(recipe, cluster, settings) for recipe in recipes]
+    jobs = {}
+    for work, pool in zip(works, pools, strict=True):
+        try:
+            jobs[work] = parser_job(work.shelf, work.missing, work.keep, pool, store, settings)
+        except InstrumentError as error:
+            work.fault = f"{work.shelf.recipe.name}: {error}"
+    run_jobs(list(jobs.values()), cluster, settings)
+    for work, job in jobs.items():
+        work.fault = job.fault
+
+
+def _pinned(recipe: Recipe, store: Store) -> ParserIdentity:
+    identity = recipe.identity()
+    return replace(identity, revision=store.pinned_commit(identity.model, identity.revision) or identity.revision)
+
+
+def parse_with_all(
+    recipes: Sequence[Recipe],
+    documents: Sequence[Document],
+    store: Store,
+    settings: Settings,
+    repeats: Sequence[int] = (0,),
+    cluster: Cluster | None = None,
+) -> list[Parsed]:
+    """One result for each recipe and repeat, recipe by recipe. The parsers run at the same time."""
+    outlines = find_outlines(documents, store, settings) if recipes else {}
+    works = []
+    for recipe in recipes:
+        shelves = {repeat: store.parses(recipe.identity(), repeat) for repeat in repeats}
+        works.append(
+            _Work(PageShelf(recipe, shelves, decoder_key(recipe), worker_timeout(settings)), documents, outlines)
+        )
+    if unfinished := [work for work in works if work.missing]:
+        _read_missing(unfinished, cluster, store, settings)
+    return [
+        Parsed(_pinned(work.shelf.recipe, store), work.parses(repeat), work.fault)
+        for work in works
+        for repeat in repeats
+    ]
 
 
 def parse_documents(
-    recipe: LibraryRecipe, documents: Sequence[Document], store: Store, settings: Settings, repeat: int = 0
+    recipe: Recipe, documents: Sequence[Document], store: Store, settings: Settings, repeat: int = 0
 ) -> list[Parse]:
-    """One parse per document, in order. Only pages that the store lacks are parsed, each once."""
-    shelf = store.parses(recipe.identity(), repeat)
-    distinct = list({document.sha256: document for document in documents if not document.error}.values())
-    records: dict[tuple[str, int], PageRecord] = {}
-    missing: list[Task] = []
-    with WorkerPool(recipe, settings.workers, settings.page_timeout) as pool:
-        outlines = _outlines(distinct, store, pool)
-        for document in distinct:
-            outline = outlines[document.sha256]
-            for page in range(len(outline.sizes) if isinstance(outline, Outline) else 0):
-                record = shelf.get(document.sha256, page)
-                if record and _is_settled(record, settings.page_timeout):
-                    records[document.sha256, page] = record
-                else:
-                    missing.append(_task(document, page))
-        if missing:
-            records |= _parse_pages(missing, recipe.name, shelf, pool)
-    fresh = {task.sha256 for task in missing}
-
-    def assemble(document: Document) -> Parse:
-        doc, sha256 = os.fsencode(document.path).decode(errors="replace"), document.sha256
-        outline = document.error or outlines[sha256]
-        if isinstance(outline, str):
-            return Parse(doc, "failed", outline, sha256=sha256)
-        pages = [decode_page(recipe, records[sha256, page], size) for page, size in enumerate(outline.sizes)]
-        return Parse.of_pages(doc, pages, cached=sha256 not in fresh, sha256=sha256)
-
-    return [assemble(document) for document in documents]
+    """One parse per document, in order, or InstrumentError."""
+    return parse_with_all([recipe], documents, store, settings, [repeat])[0].whole()

@@ -70,8 +70,16 @@ class Serving(Struct, frozen=True):
     concurrency: int = 64
     # Small enough for a CPU build of vLLM.
     runs_on_cpu: bool = False
+    # From the settings: an executable or container command, in place of an environment that the rig makes.
+    command: tuple[str, ...] = ()
     # A running server. With one, nothing is started.
     url: str | None = None
+    # What that endpoint's settings change in each request.
+    changes: dict[str, Any] = {}
+
+    def in_identity(self) -> dict[str, Any]:
+        """Not the URL: a parser is the same one on whichever port it is served."""
+        return ({"flags": list(self.flags), "vllm": self.vllm} if self.vllm else {}) | self.changes
 
 
 class Imported(Struct, frozen=True):
@@ -163,7 +171,7 @@ class ServedRecipe:
             for name, prompt in self.prompts.items()
         }
         fixed = {"prompts": hashes, "renderer": RENDERER_VERSION}
-        served = {} if self.serving.url else {"flags": list(self.serving.flags), "vllm": self.serving.vllm}
+        served = self.serving.in_identity()
         return ParserIdentity(self.name, self.model, self.serving.revision, {**self.settings, **fixed, **served})
 
 

@@ -1,4 +1,4 @@
-"""A library parser's process: tasks in on standard input, outcomes out, one JSON line each."""
+"""The process that opens documents: tasks in on standard input, outcomes out, one JSON line each."""
 
 import fcntl
 import os
@@ -7,7 +7,8 @@ import resource
 import signal
 import sys
 import time
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,35 +17,37 @@ from msgspec import Struct
 
 from parserig.core.errors import DocumentError
 from parserig.core.records import Attempt, Outline
+from parserig.serving.recipe import Picture
 
 if TYPE_CHECKING:
     from parserig.core.render import Pages
-    from parserig.serving.recipe import Engine
 
 START_SECONDS = 600
 
 
-class Setup(Struct):
-    start: str
-    settings: dict[str, Any]
-    threads: int
+class Setup(Struct, frozen=True):
     timeout: float
+    # As `module:name`: a library recipe's `start`, or a served recipe's `prepare`. With neither, pages are counted.
+    start: str | None = None
+    prepare: str | None = None
+    settings: dict[str, Any] = {}
+    threads: int = 1
     # A pipe that the rig holds open and never writes to.
-    lifeline: int
+    lifeline: int = -1
 
 
 class Task(Struct):
     # Bytes, since a file name need not be valid UTF-8.
     path: bytes
     sha256: str
-    # None asks for the document's outline.
-    page: int | None = None
+    page: int = 0
 
 
 class Outcome(Struct):
     attempt: Attempt
     outline: Outline | None = None
     blank: bool | None = None
+    picture: Picture | None = None
 
 
 def _describe(error: Exception) -> str:
@@ -52,13 +55,21 @@ def _describe(error: Exception) -> str:
     return text[:500].encode(errors="replace").decode()
 
 
-def _perform(task: Task, pages: "Pages", engine: "Engine | None") -> Outcome:
-    if engine is None or task.page is None:
-        return Outcome(Attempt("", "stop", 0.0), outline=pages.outline())
-    started, cpu_started = time.perf_counter(), time.process_time()
-    raw = engine(pages, task.page)
-    seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
-    return Outcome(Attempt(raw, "stop", seconds, cpu_seconds=cpu_seconds), blank=pages.is_blank(task.page))
+def _start(setup: Setup) -> Callable[["Pages", int], Outcome]:
+    if not (name := setup.start or setup.prepare):
+        return lambda pages, _: Outcome(Attempt("", "stop", 0.0), outline=pages.outline())
+    function = pkgutil.resolve_name(name)
+    if setup.prepare:
+        return lambda pages, index: Outcome(Attempt("", "stop", 0.0), picture=function(pages, index, setup.settings))
+    engine = function(setup.settings, setup.threads)
+
+    def read(pages: "Pages", index: int) -> Outcome:
+        started, cpu_started = time.perf_counter(), time.process_time()
+        raw = engine(pages, index)
+        seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
+        return Outcome(Attempt(raw, "stop", seconds, cpu_seconds=cpu_seconds), blank=pages.is_blank(index))
+
+    return read
 
 
 def main() -> None:
@@ -77,19 +88,18 @@ def main() -> None:
     from parserig.core.render import open_pages
 
     open_latest = lru_cache(maxsize=1)(open_pages)
-    start_once = cache(lambda: pkgutil.resolve_name(setup.start)(setup.settings, setup.threads))
+    signal.setitimer(signal.ITIMER_REAL, START_SECONDS)
+    perform = _start(setup)
 
     for line in sys.stdin.buffer:
         task = msgspec.json.decode(line, type=Task)
-        signal.setitimer(signal.ITIMER_REAL, START_SECONDS)
-        engine = None if task.page is None else start_once()
         # From this line on, a death is the document's doing and not the installation's.
         channel.write(b"started\n")
         channel.flush()
         signal.setitimer(signal.ITIMER_REAL, setup.timeout)
         started = time.perf_counter()
         try:
-            outcome = _perform(task, open_latest(Path(os.fsdecode(task.path)), task.sha256), engine)
+            outcome = perform(open_latest(Path(os.fsdecode(task.path)), task.sha256), task.page)
         except Exception as error:
             outcome = Outcome(Attempt("", "error", time.perf_counter() - started, error=_describe(error)))
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -1,4 +1,4 @@
-"""Worker processes for a library parser. A crash or a hang costs one task, never the run."""
+"""Worker processes. A crash or a hang costs one task, never the run."""
 
 import os
 import signal
@@ -7,18 +7,14 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Self
 
 import msgspec
-import psutil
 
 from parserig.core.errors import InstrumentError
-from parserig.core.origin import usable_cores
 from parserig.core.records import Attempt
-from parserig.serving.recipe import LibraryRecipe
+from parserig.serving.processes import end_of
 from parserig.serving.worker import Outcome, Setup, Task
 
 _THREAD_VARIABLES = (
@@ -34,13 +30,12 @@ _ENVIRONMENT = {
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
 }
-WORKER_MEMORY = 2 << 30
 _STOP_SIGNALS = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP)
 
 
 class _Worker:
-    def __init__(self, recipe: LibraryRecipe, threads: int, timeout: float) -> None:
-        self._timeout = timeout
+    def __init__(self, setup: Setup) -> None:
+        self._timeout = setup.timeout
         lifeline, self._lifeline = os.pipe()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed in `close`)
         self.process = subprocess.Popen(
@@ -49,14 +44,13 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=os.environ | _ENVIRONMENT | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
+            env=os.environ | _ENVIRONMENT | dict.fromkeys(_THREAD_VARIABLES, str(setup.threads)),
             # Ctrl-C must not reach a worker, where it would look like a crash.
             start_new_session=True,
             pass_fds=[lifeline],
         )
         os.close(lifeline)
-        start = f"{recipe.start.__module__}:{recipe.start.__qualname__}"
-        self._send(Setup(start, dict(recipe.settings), threads, timeout, lifeline))
+        self._send(msgspec.structs.replace(setup, lifeline=lifeline))
 
     def _send(self, message: object) -> None:
         assert self.process.stdin
@@ -68,9 +62,7 @@ class _Worker:
         assert self.process.stdout
         self._send(task)
         if not self.process.stdout.readline():
-            self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 2000))
-            tail = self._log.read().decode(errors="replace")
-            raise InstrumentError(f"the parser's worker could not start. Its log ends:\n{tail}")
+            raise InstrumentError(f"the parser's worker could not start. Its log ends:\n{end_of(self._log)}")
         started = time.perf_counter()
         line = self.process.stdout.readline()
         if line.endswith(b"\n"):
@@ -92,78 +84,58 @@ class _Worker:
         os.close(self._lifeline)
 
 
-class WorkerPool:
-    """Starts workers on demand, so a run with nothing to do starts none."""
+def reference(function: Callable[..., object]) -> str:
+    """The name by which a worker imports it."""
+    return f"{function.__module__}:{function.__qualname__}"
 
-    def __init__(self, recipe: LibraryRecipe, workers: int | None, timeout: float) -> None:
-        self._recipe = recipe
-        # Where memory allows fewer workers than cores, each gets several threads.
-        self._size = workers or max(1, min(usable_cores(), psutil.virtual_memory().available // WORKER_MEMORY))
-        self._timeout = timeout
+
+class WorkerPool:
+    """Starts workers on demand. Any thread may call it."""
+
+    def __init__(self, setup: Setup, size: int = 1) -> None:
+        self._setup = setup
+        self._room = threading.Semaphore(size)
         self._lock = threading.Lock()
         self._idle: list[_Worker] = []
         self._busy: set[_Worker] = set()
-        self._threads = 1
-        self._stopping = False
+        self._closed = False
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._close_idle()
-
-    def _close_idle(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for worker in self._busy:
+                worker.process.kill()
+            while self._idle:
+                self._idle.pop().close()
 
     def _take_worker(self) -> _Worker:
         with self._lock:
-            if self._stopping:
+            if self._closed:
                 raise InstrumentError("the run was stopped")
-            worker = self._idle.pop() if self._idle else _Worker(self._recipe, self._threads, self._timeout)
+            worker = self._idle.pop() if self._idle else _Worker(self._setup)
             self._busy.add(worker)
             return worker
 
-    def _perform(self, task: Task) -> Outcome:
+    def _try(self, task: Task) -> Outcome:
         worker = self._take_worker()
         try:
             outcome = worker.perform(task)
         finally:
             with self._lock:
                 self._busy.remove(worker)
-                if worker.process.poll() is None:
+                if worker.process.poll() is None and not self._closed:
                     self._idle.append(worker)
                 else:
                     worker.close()
-        if self._stopping and outcome.attempt.finish_reason == "crash":
+        if self._closed and outcome.attempt.finish_reason == "crash":
             raise InstrumentError("the run was stopped")
         return outcome
 
-    def run(self, tasks: Sequence[Task], keep: Callable[[Task, list[Outcome]], None]) -> None:
-        """Call `keep` from a pool thread as each task ends, with the outcome of each try."""
-
-        def finish(task: Task) -> None:
-            outcomes = [self._perform(task)]
+    def perform(self, task: Task) -> list[Outcome]:
+        """The outcome of each try."""
+        with self._room:
+            outcomes = [self._try(task)]
             if outcomes[0].attempt.finish_reason == "crash":
                 # An earlier document may have damaged that process, so this one gets another.
-                outcomes.append(self._perform(task))
-            keep(task, outcomes)
-
-        if not tasks:
-            return
-        # With fewer tasks than cores, each task gets several.
-        threads = max(1, usable_cores() // min(self._size, len(tasks)))
-        if threads != self._threads:
-            self._close_idle()
-            self._threads = threads
-        with ThreadPoolExecutor(self._size) as executor:
-            try:
-                for future in as_completed([executor.submit(finish, task) for task in tasks]):
-                    future.result()
-            except BaseException:
-                executor.shutdown(wait=False, cancel_futures=True)
-                with self._lock:
-                    self._stopping = True
-                    for worker in self._busy:
-                        worker.process.kill()
-                raise
+                outcomes.append(self._try(task))
+            return outcomes

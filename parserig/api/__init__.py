@@ -10,15 +10,23 @@ from parserig.core.errors import InputError, InstrumentError, RigError
 
 if TYPE_CHECKING:
     from parserig.api.demo_command import DemoResult, demo
+    from parserig.api.doctor_command import DoctorResult, doctor
+    from parserig.api.fetch_command import FetchResult, fetch
+    from parserig.api.head_command import HeadResult, head
     from parserig.api.layout_command import layout
     from parserig.api.models_command import ModelsResult, models
     from parserig.api.parse_command import ParseResult, parse
     from parserig.api.qa_command import qa
+    from parserig.api.run_command import RunResult, run
+    from parserig.api.smoke_command import SmokeResult, smoke
     from parserig.eval.qa_track.results import QAResult
     from parserig.layout.results import LayoutResult
 
 __all__ = [
     "DemoResult",
+    "DoctorResult",
+    "FetchResult",
+    "HeadResult",
     "InputError",
     "InstrumentError",
     "LayoutResult",
@@ -26,11 +34,18 @@ __all__ = [
     "ParseResult",
     "QAResult",
     "RigError",
+    "RunResult",
+    "SmokeResult",
     "demo",
+    "doctor",
+    "fetch",
+    "head",
     "layout",
     "models",
     "parse",
     "qa",
+    "run",
+    "smoke",
 ]
 
 

@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from parserig.api.arguments import as_list, check_limit, chosen_recipes
 from parserig.core.documents import Document, missing_reason
-from parserig.core.errors import InputError, raise_problems
+from parserig.core.errors import InputError, raise_problems, some_of
 from parserig.core.files import PathLike
 from parserig.core.keys import content_key
 from parserig.core.origin import origin_now
@@ -18,10 +18,10 @@ from parserig.layout import Predictions, Truth, read_predictions, read_truth
 from parserig.layout.formats.predictions import predictions_of
 from parserig.layout.leaderboard import rank
 from parserig.layout.results import LayoutResult, Source, TruthFacts
-from parserig.serving.recipe import LibraryRecipe
+from parserig.serving.recipe import Recipe
 
 
-def _page_images(truth: Truth, skip_missing: bool) -> dict[int, Path]:
+def page_images(truth: Truth, skip_missing: bool) -> dict[int, Path]:
     paths, problems = {}, []
     for page, page_id in enumerate(truth.ids):
         places = truth.image_places(page)
@@ -42,14 +42,19 @@ def _page_images(truth: Truth, skip_missing: bool) -> dict[int, Path]:
 
 
 def _predict(
-    recipe: LibraryRecipe, truth: Truth, images: list[Document], store: Store, settings: Settings
-) -> tuple[Source, Predictions]:
+    recipes: list[Recipe], truth: Truth, images: list[Document], store: Store, settings: Settings
+) -> tuple[dict[str, tuple[Source, Predictions]], list[str]]:
+    """The rows of the parsers that finished, and why the others did not."""
     # Late, since most runs only score files.
-    from parserig.serving.pipeline import parse_documents
+    from parserig.serving.pipeline import parse_with_all
 
-    parses = parse_documents(recipe, images, store, settings)
-    predictions = predictions_of(parses, truth)
-    return Source(predictions.data_hash, parser=recipe.identity()), predictions
+    runs = parse_with_all(recipes, images, store, settings)
+    rows = {}
+    for run in runs:
+        if not run.fault:
+            predictions = predictions_of(run.parses, truth)
+            rows[run.identity.name] = Source(predictions.data_hash, parser=run.identity), predictions
+    return rows, [run.fault for run in runs if run.fault]
 
 
 def layout(
@@ -66,13 +71,24 @@ def layout(
     skip_missing: bool = False,
     out: PathLike | None = None,
     limit: int | None = None,
+    concurrency: int | None = None,
+    endpoint: str | None = None,
+    gpus: int | None = None,
     workers: int | None = None,
     page_timeout: float | None = None,
     details: bool = False,
     diagnose: bool = False,
 ) -> LayoutResult:
     """Each file of `predictions` is named by its stem, or by its key if they are a mapping."""
-    settings = load_settings(protocol=protocol, out=out, workers=workers, page_timeout=page_timeout)
+    settings = load_settings(
+        protocol=protocol,
+        out=out,
+        concurrency=concurrency,
+        endpoint=endpoint,
+        gpus=gpus,
+        workers=workers,
+        page_timeout=page_timeout,
+    )
     check_limit(limit)
     if isinstance(predictions, Mapping):
         files = list(predictions.items())
@@ -85,9 +101,11 @@ def layout(
     gold.check(settings.protocol)
     if not (recipes or files):
         raise InputError("nothing to score; give a file of predictions or --parser NAME")
+    if boxless := [recipe.name for recipe in recipes if not recipe.labels]:
+        raise InputError(f"{some_of(boxless)} gives no boxes, so it has no layout score; leave it out")
     if limit and limit < len(gold.ids):
         gold = gold.only(range(limit))
-    paths = _page_images(gold, skip_missing) if recipes else {}
+    paths = page_images(gold, skip_missing) if recipes else {}
     skipped = [page_id for page, page_id in enumerate(gold.ids) if page not in paths] if recipes else []
     if skipped:
         gold = gold.only(list(paths))
@@ -98,8 +116,10 @@ def layout(
     images = [Document.at(path) for path in paths.values()]
     store = Store(Path(settings.out))
 
-    parsed = {recipe.name: _predict(recipe, gold, images, store, settings) for recipe in recipes}
-    rows, differences = rank(gold, parsed | saved, settings.protocol, details, diagnose)
+    parsed, faults = _predict(recipes, gold, images, store, settings) if recipes else ({}, [])
+    rows, differences = (
+        rank(gold, parsed | saved, settings.protocol, details, diagnose) if parsed or saved else ({}, [])
+    )
     facts = TruthFacts(
         str(gold.source.absolute()),
         gold.data_hash,
@@ -108,6 +128,8 @@ def layout(
         gold.taxonomy.folding,
     )
     result = LayoutResult(settings.protocol, len(gold.ids), facts, origin_now(), rows, differences, skipped)
+    if faults:
+        result.complete, result.notes = False, ["\n".join(faults)]
     sources = {name: row.source for name, row in rows.items()}
     store.put_result("layout", content_key(result.protocol, result.pages, facts, sources), result)
     if not details:

@@ -1,6 +1,7 @@
 """`parserig parse`: files and folders to markdown and boxes."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -15,13 +16,16 @@ from parserig.core.parses import Parse
 from parserig.core.records import ParserIdentity
 from parserig.core.settings import load_settings
 from parserig.core.store import Store
-from parserig.serving.pipeline import parse_documents
+from parserig.serving.pipeline import parse_with_all
 
 
 class ParseResult(Struct):
     parser: ParserIdentity
     markdown_folder: str
     documents: list[Parse]
+    # If false, the documents that are unfinished are left out, and the last note says why.
+    complete: bool = True
+    notes: list[str] = []
 
 
 def _write_markdown(paths: Sequence[Path], parses: Sequence[Parse], folder: Path) -> None:
@@ -32,10 +36,11 @@ def _write_markdown(paths: Sequence[Path], parses: Sequence[Parse], folder: Path
     for path, parse in zip(absolute, parses, strict=True):
         name = path if stems[path.with_suffix("")] > 1 else path.with_suffix("")
         target = folder / f"{name.relative_to(base)}.md"
+        text = f"{parse.markdown}\n".encode()
         if parse.status == "failed":
             target.unlink(missing_ok=True)
-        else:
-            write_atomically(target, f"{parse.markdown}\n".encode())
+        elif not (target.is_file() and target.read_bytes() == text):
+            write_atomically(target, text)
 
 
 def parse(
@@ -44,19 +49,26 @@ def parse(
     *,
     out: PathLike | None = None,
     limit: int | None = None,
+    concurrency: int | None = None,
+    endpoint: str | None = None,
+    gpus: int | None = None,
     workers: int | None = None,
     page_timeout: float | None = None,
 ) -> ParseResult:
     """Parse what the store lacks. A document that fails is a result, not an error."""
-    settings = load_settings(out=out, workers=workers, page_timeout=page_timeout)
+    settings = load_settings(
+        out=out, concurrency=concurrency, endpoint=endpoint, gpus=gpus, workers=workers, page_timeout=page_timeout
+    )
     check_limit(limit)
     recipes = chosen_recipes(parser, (), settings)
     if len(recipes) != 1:
         raise InputError("name one parser with --parser; `parserig models` lists them")
-    (recipe,) = recipes
     paths = find_documents(map(Path, as_list(docs)))[:limit]
     store = Store(Path(settings.out))
-    parses = parse_documents(recipe, [Document.at(path) for path in paths], store, settings)
-    folder = store.root / "markdown" / recipe.name
-    _write_markdown(paths, parses, folder)
-    return ParseResult(recipe.identity(), str(folder), parses)
+    (parsed,) = parse_with_all(recipes, [Document.at(path) for path in paths], store, settings)
+    # The name of a MODEL@URL holds slashes.
+    folder = store.root / "markdown" / re.sub(r"[^\w.@+-]+", "_", parsed.identity.name)
+    if parsed.fault:
+        return ParseResult(parsed.identity, str(folder), parsed.parses, False, [parsed.fault])
+    _write_markdown(paths, parsed.parses, folder)
+    return ParseResult(parsed.identity, str(folder), parsed.parses)

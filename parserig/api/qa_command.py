@@ -21,7 +21,7 @@ from parserig.eval.qa_track.marking import mark
 from parserig.eval.qa_track.results import QAResult, SuiteFacts
 from parserig.eval.reader import choose_reader, keep_reader
 from parserig.eval.suites.loading import load_suite
-from parserig.serving.pipeline import parse_documents
+from parserig.serving.pipeline import parse_with_all
 
 
 def qa(
@@ -35,17 +35,21 @@ def qa(
     out: PathLike | None = None,
     limit: int | None = None,
     concurrency: int | None = None,
+    endpoint: str | None = None,
+    gpus: int | None = None,
     workers: int | None = None,
     page_timeout: float | None = None,
     details: bool = False,
 ) -> QAResult:
-    """`reader="none"` gives value recall alone. If the reader fails, `complete` is false; run again."""
+    """`reader="none"` gives value recall alone. If a server fails, `complete` is false; run again."""
     settings = load_settings(
         suite=suite,
         reader=reader,
         protocol=protocol,
         out=out,
         concurrency=concurrency,
+        endpoint=endpoint,
+        gpus=gpus,
         workers=workers,
         page_timeout=page_timeout,
     )
@@ -72,10 +76,9 @@ def qa(
     floor = entrants.floor(asked) if chosen else None
 
     documents = [Document.at(asked.path_of(doc)) for doc in asked.docs] if recipes else []
-    parsed = [
-        entrants.from_parser(recipe.identity(), asked, parse_documents(recipe, documents, store, settings))
-        for recipe in recipes
-    ]
+    runs = parse_with_all(recipes, documents, store, settings)
+    parsed = [entrants.from_parser(run.identity, asked, run.parses) for run in runs if not run.fault]
+    faults = [run.fault for run in runs if run.fault]
     result = QAResult(
         protocol=settings.protocol,
         suite=SuiteFacts.of(asked),
@@ -85,12 +88,17 @@ def qa(
         parsers={},
         notes=notes,
     )
-    if chosen:
+    if chosen and (parsed or saved):
         replies = read_parses([*parsed, *saved, *filter(None, (floor, ceiling))], asked, chosen, store)
-        result.reader_usage, result.complete = replies.usage, replies.fault is None
-        notes += filter(None, [replies.fault])
+        result.reader_usage = replies.usage
+        faults += filter(None, [replies.fault])
         if replies.usage.requests:
             keep_reader(whole, store, chosen)
+    else:
+        floor, ceiling = None, None if chosen else ceiling
+    if faults:
+        result.complete = False
+        notes.append("\n".join(faults))
 
     result.parsers = {each.name: mark(each, asked, result.protocol) for each in (*parsed, *saved, *answered)}
     result.floor, result.ceiling = (mark(each, asked, result.protocol) if each else None for each in (floor, ceiling))

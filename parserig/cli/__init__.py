@@ -11,11 +11,11 @@ from parserig.core.errors import RigError
 from parserig.report.table import printable
 
 
-def main() -> None:
+def run_command(command: click.Command, name: str) -> None:
     # A scheduler's SIGTERM gets the same orderly stop as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        sys.exit(parserig(prog_name="parserig", standalone_mode=False))
+        sys.exit(command(prog_name=name, standalone_mode=False))
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)
@@ -26,3 +26,7 @@ def main() -> None:
     except RigError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(error.exit_status)
+
+
+def main() -> None:
+    run_command(parserig, "parserig")

@@ -24,15 +24,31 @@ parsers = click.option("--parser", "parsers", multiple=True, metavar="NAME", hel
 reader = click.option(
     "--reader",
     metavar="MODEL",
-    help="A hub id, a folder, MODEL@URL, or none.  [default: the last one used for this suite, or a small open model]",
+    help="A hub id, a folder, MODEL@URL, or none.  [default: the last one used for this suite, or an open model]",
 )
 concurrency = click.option(
-    "--concurrency", type=COUNT, metavar="N", help="Requests in flight per server.  [default: 8]"
+    "--concurrency", type=COUNT, metavar="N", help="Requests in flight per server.  [default: the recipe's; else 8]"
 )
 workers = click.option("--workers", type=COUNT, metavar="N", help="Parser processes.  [default: all cores]")
 page_timeout = click.option(
-    "--page-timeout", type=float, metavar="SECONDS", help="A page that takes longer fails.  [default: 300]"
+    "--page-timeout",
+    type=float,
+    metavar="SECONDS",
+    help="A page that takes longer fails.  [default: 300; 1200 on a server]",
 )
+endpoint = click.option("--endpoint", metavar="URL", help="A running server for the parser, ending in /v1.")
+gpus = click.option("--gpus", type=COUNT, metavar="N", help="GPUs to use.  [default: all]")
+
+
+def running(command: Command) -> Command:
+    """How parsers are run."""
+    return endpoint(gpus(concurrency(workers(page_timeout(command)))))
+
+
+def suites(command: Command) -> Command:
+    suite = click.option("--suite", type=click.Path(), help="The QA suite.")
+    truth = click.option("--layout-truth", type=click.Path(), help="The layout track's truth.")
+    return suite(truth(command))
 
 
 def limit(things: str) -> Callable[[Command], Command]:

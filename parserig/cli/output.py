@@ -2,13 +2,18 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from parserig.core.errors import InstrumentError
 from parserig.report.table import Table, print_tables
 
 if TYPE_CHECKING:
-    from parserig.api import QAResult
+    from parserig.api.checks import Check
+
+
+class _Result(Protocol):
+    complete: bool
+    notes: list[str]
 
 
 def show(result: object, tables: Callable[[], Iterable[Table]], as_json: bool, style: str) -> None:
@@ -21,6 +26,14 @@ def show(result: object, tables: Callable[[], Iterable[Table]], as_json: bool, s
     sys.stdout.flush()
 
 
-def require_complete(result: "QAResult") -> None:
+def require_complete(result: _Result) -> None:
     if not result.complete:
         raise InstrumentError(f"{result.notes[-1]}\nThe run is incomplete. Finished work is kept; run it again.")
+
+
+def checks_table(title: str, checks: Iterable["Check"], words: tuple[str, str] = ("pass", "FAIL")) -> Table:
+    outcomes = {True: words[0], False: words[1], None: "not reached"}
+    rows = [[check.name, outcomes[check.passed], check.detail.partition("\n")[0]] for check in checks]
+    # A server's log reads badly in a cell.
+    notes = [line for check in checks for line in check.detail.splitlines()[1:]]
+    return Table(title, ["What", "Outcome", "Detail"], rows, notes, range(3))

@@ -17,10 +17,24 @@ class Hardware(Struct, frozen=True, omit_defaults=True):
     gpu: str | None = None
 
 
-class Origin(Struct, frozen=True):
+class ServerFacts(Struct, frozen=True, omit_defaults=True):
+    """The server that answered: one that the rig started, or an endpoint."""
+
+    # Its log's name, or the endpoint's URL.
+    name: str
+    concurrency: int
+    vllm: str | None = None
+    commit: str | None = None
+    gpus: int = 0
+    # From its start until it was healthy.
+    load_seconds: float | None = None
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
     rig_version: str
     time: datetime
     hardware: Hardware
+    server: ServerFacts | None = None
 
 
 def usable_cores() -> int:
@@ -33,5 +47,5 @@ def _hardware(gpu: str | None) -> Hardware:
     return Hardware(platform.node(), f"{platform.system()} {platform.machine()}", usable_cores(), gpu)
 
 
-def origin_now(gpu: str | None = None) -> Origin:
-    return Origin(__version__, datetime.now(UTC), _hardware(gpu))
+def origin_now(gpu: str | None = None, server: ServerFacts | None = None) -> Origin:
+    return Origin(__version__, datetime.now(UTC), _hardware(gpu), server)

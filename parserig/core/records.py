@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from parserig.core.origin import Origin
+from parserig.core.parses import Page
 
 
 class ParserIdentity(Struct, frozen=True):
@@ -35,7 +36,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     """One call to a model or library, before any conversion."""
 
     raw: str
-    # "stop" is a whole reply. Also "length", "too_long", "error", "crash", "timeout", or a server's own word.
+    # "stop" is a whole reply. Also "length", "too_long", "refused", "error", "crash", "timeout", or a server's word.
     finish_reason: str
     seconds: float
     stage: str = "main"
@@ -45,6 +46,15 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     cached_tokens: int = 0
     output_tokens: int = 0
     image_size: tuple[int, int] | None = None
+    # Its share of the server's busy time: each moment is split among the requests in flight.
+    server_seconds: float | None = None
+
+
+class Decoded(Struct, frozen=True):
+    """A page as one version of the rig decoded it. Any other version decodes it again."""
+
+    decoder: str
+    page: Page
 
 
 class PageRecord(Struct, frozen=True, omit_defaults=True):
@@ -54,6 +64,7 @@ class PageRecord(Struct, frozen=True, omit_defaults=True):
     origin: Origin
     # Whether the page shows nothing, which decides if an empty reply is right. None when not looked at.
     blank: bool | None = None
+    decoded: Decoded | None = None
 
 
 class ReplyRecord(Struct, frozen=True):

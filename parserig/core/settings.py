@@ -23,28 +23,61 @@ class EndpointSettings(Struct, frozen=True):
     key_env: str | None = None
     # Change it when other weights are served under the same name and URL.
     revision: str | None = None
-    timeout: Seconds = 300
+    timeout: Seconds | None = None
     attempts: Annotated[int, Meta(ge=1, le=20)] = 4
     body: dict[str, Any] = {}
     omit: list[str] = []
 
 
+class ServerSettings(Struct, frozen=True):
+    # An existing executable or container command, in place of an environment that the rig makes.
+    command: str | list[str] | None = None
+    tuning: list[str] = []
+    environment: dict[str, str] = {}
+
+
+class ModelServerSettings(ServerSettings, frozen=True):
+    version: str | None = None
+    revision: str | None = None
+    flags: list[str] = []
+    gpus: Count | None = None
+
+
+class VllmSettings(ServerSettings, frozen=True):
+    start_timeout: Seconds = 1800
+    restarts: Annotated[int, Meta(ge=0, le=100)] = 3
+    # By hub id or folder.
+    models: dict[str, ModelServerSettings] = {}
+
+
 class Settings(Struct, frozen=True):
     out: str = "runs"
     suite: str | None = None
+    layout_truth: str | None = None
     parsers: list[str] = []
     reader: str | None = None
     protocol: Protocol = Protocol.PARSERIG
-    concurrency: Count = 8
+    concurrency: Count | None = None
     workers: Count | None = None
-    page_timeout: Seconds = 300
+    page_timeout: Seconds | None = None
+    gpus: Count | None = None
+    endpoint: str | None = None
     endpoints: dict[str, EndpointSettings] = {}
+    vllm: VllmSettings = VllmSettings()
+
+    def for_endpoint(self, url: str) -> EndpointSettings:
+        return {key.rstrip("/"): value for key, value in self.endpoints.items()}.get(url, EndpointSettings())
 
 
-def _refuse_unknown(table: object, shape: type[Struct]) -> None:
-    for name in table if isinstance(table, Mapping) else ():
-        if name not in shape.__struct_fields__:
-            raise InputError(f"{SETTINGS_FILE}: unknown setting {name!r}; {suggest(name, shape.__struct_fields__)}")
+def _refuse_unknown(table: object, decoded: object, path: str = "") -> None:
+    for name, value in table.items() if isinstance(table, Mapping) else ():
+        if isinstance(decoded, Mapping):
+            _refuse_unknown(value, decoded[name], f'{path}"{name}".')
+        elif isinstance(decoded, Struct):
+            if name not in decoded.__struct_fields__:
+                nearest = suggest(name, decoded.__struct_fields__)
+                raise InputError(f"{SETTINGS_FILE}: unknown setting {path + name!r}; {nearest}")
+            _refuse_unknown(value, getattr(decoded, name), f"{path}{name}.")
 
 
 def load_settings(**options: object) -> Settings:
@@ -53,10 +86,8 @@ def load_settings(**options: object) -> Settings:
         table = tomllib.loads(read_text(SETTINGS_FILE)) if SETTINGS_FILE.exists() else {}
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{SETTINGS_FILE}: {error}; correct the TOML") from error
-    _refuse_unknown(table, Settings)
     saved = convert(table, Settings, str(SETTINGS_FILE), "see docs/settings.md")
-    for endpoint in table.get("endpoints", {}).values():
-        _refuse_unknown(endpoint, EndpointSettings)
+    _refuse_unknown(table, saved)
 
     given = {name: value for name, value in options.items() if value is not None}
     for name, value in given.items():

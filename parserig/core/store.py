@@ -56,6 +56,8 @@ class ParseShelf:
 class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
+        # Other nodes work in other folders.
+        self.absolute = root.absolute()
         if root.exists() and not root.is_dir():
             raise InputError(f"{root} is a file; give --out a folder")
         marker = _load(root / MARKER, _Marker)
@@ -74,7 +76,7 @@ class Store:
         return self.root / f"{kind}/{key[:2]}/{key}.json"
 
     def parses(self, parser: ParserIdentity, repeat: int = 0) -> ParseShelf:
-        return ParseShelf(self.root, parser, repeat)
+        return ParseShelf(self.absolute, parser, repeat)
 
     def outline(self, sha256: str) -> Outline | None:
         return _load(self._keyed("documents", sha256), Outline)
@@ -93,6 +95,20 @@ class Store:
 
     def put_reader(self, suite_key: str, reader: ModelIdentity) -> None:
         _save(self._keyed("readers", suite_key), reader)
+
+    def image_path(self, key: str) -> Path:
+        return self.absolute / f"images/{key[:2]}/{key}.png"
+
+    def pinned_commit(self, model: str, revision: str) -> str | None:
+        return _load(self._keyed("commits", content_key(model, revision)), str)
+
+    def pin_commit(self, model: str, revision: str, commit: str) -> None:
+        _save(self._keyed("commits", content_key(model, revision)), commit)
+
+    def parsers(self) -> list[ParserIdentity]:
+        """Those that have parsed at least one page."""
+        shelves = (path for path in self.root.glob("parses/*/parser.json") if any(path.parent.glob("??")))
+        return [parser for path in sorted(shelves) if (parser := _load(path, ParserIdentity))]
 
     def put_result(self, track: str, key: str, result: object) -> Path:
         path = self.root / "results" / track / f"{key[:32]}.json"

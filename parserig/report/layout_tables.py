@@ -64,7 +64,9 @@ def _leaderboard(result: LayoutResult, rows: list[tuple[str, Row]]) -> Table:
         "Merged",
         "Failed",
     ]
-    return Table(f"Layout: protocol {result.protocol}", columns, cells, notes)
+    return Table(
+        f"Layout{'' if result.complete else ' (INCOMPLETE)'}: protocol {result.protocol}", columns, cells, notes
+    )
 
 
 def _per_class(rows: list[tuple[str, Row]]) -> Table:
@@ -90,6 +92,8 @@ def _per_domain(rows: list[tuple[str, Row]]) -> Table:
 
 def layout_tables(result: LayoutResult) -> Iterator[Table]:
     rows = sorted(result.parsers.items(), key=lambda named: -named[1].adjusted.f1)
+    if not rows:
+        return
     yield _leaderboard(result, rows)
     yield from differences_table(result.differences, MEASURES, fraction)
     yield _per_class(rows)

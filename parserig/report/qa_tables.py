@@ -106,6 +106,8 @@ def _breakdowns(rows: list[tuple[str, Row]]) -> Iterator[Table]:
 
 def qa_tables(result: QAResult) -> list[Table]:
     rows = _ranked(result)
+    if not rows:
+        return []
     return [
         _leaderboard(result, rows),
         *differences_table(result.differences, MEASURES, percent),

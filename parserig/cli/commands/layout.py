@@ -6,7 +6,7 @@ import click
 
 from parserig import api
 from parserig.cli import options
-from parserig.cli.output import show
+from parserig.cli.output import require_complete, show
 
 
 @click.command()
@@ -25,8 +25,7 @@ from parserig.cli.output import show
 @click.option("--skip-missing", is_flag=True, help="With --parser, leave out the pages that have no image file.")
 @options.out
 @options.limit("pages")
-@options.workers
-@options.page_timeout
+@options.running
 @options.details
 @options.output
 def layout(as_json: bool, style: str, **given: Any) -> None:
@@ -39,3 +38,4 @@ def layout(as_json: bool, style: str, **given: Any) -> None:
 
     result = api.layout(**given)
     show(result, lambda: layout_tables(result), as_json, style)
+    require_complete(result)

@@ -6,7 +6,7 @@ import click
 
 from parserig import api
 from parserig.cli import options
-from parserig.cli.output import show
+from parserig.cli.output import require_complete, show
 
 
 @click.command()
@@ -14,8 +14,7 @@ from parserig.cli.output import show
 @options.parsers
 @options.out
 @options.limit("documents")
-@options.workers
-@options.page_timeout
+@options.running
 @click.option("--details", is_flag=True, hidden=True, expose_value=False)
 @options.output
 def parse(docs: list[str], parsers: list[str], as_json: bool, style: str, **given: Any) -> None:
@@ -29,3 +28,4 @@ def parse(docs: list[str], parsers: list[str], as_json: bool, style: str, **give
         raise click.UsageError("parse takes one --parser; run it once for each")
     result = api.parse(docs, parsers[0] if parsers else None, **given)
     show(result, lambda: [parse_table(result.parser.name, result.documents, result.markdown_folder)], as_json, style)
+    require_complete(result)

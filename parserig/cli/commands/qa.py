@@ -30,9 +30,7 @@ from parserig.cli.output import require_complete, show
 @options.protocol
 @options.out
 @options.limit("questions")
-@options.concurrency
-@options.workers
-@options.page_timeout
+@options.running
 @options.details
 @options.output
 def qa(as_json: bool, style: str, **given: Any) -> None:

@@ -1,0 +1,39 @@
+"""`parserig head`: a Ray head on this machine, ready for `ray job submit`."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from parserig.core.errors import InstrumentError
+from parserig.core.settings import load_settings
+from parserig.serving.clusters import this_machine
+from parserig.serving.processes import LOOPBACK, Guarded, free_port
+from parserig.serving.ray_node import new_scratch, ray_node, users_token
+
+RAY_PORT, DASHBOARD_PORT = 6379, 8265
+
+
+@dataclass
+class HeadResult:
+    address: str
+    dashboard: str
+    gpus: int
+    _node: Guarded
+
+    def wait(self) -> None:
+        while self._node.status() is None:
+            time.sleep(0.5)
+        raise InstrumentError(f"Ray has stopped. Its log ends:\n{self._node.log_end()}")
+
+
+@contextmanager
+def head(*, gpus: int | None = None, cpus: int | None = None) -> Iterator[HeadResult]:
+    """It runs, on loopback only, until the `with` block ends. Its jobs work in the current folder."""
+    (node,) = this_machine(load_settings()).nodes()
+    gpus = node.gpus if gpus is None else gpus
+    port, dashboard = free_port(preferred=RAY_PORT), free_port(preferred=DASHBOARD_PORT)
+    role = ["--head", f"--port={port}", f"--dashboard-host={LOOPBACK}", f"--dashboard-port={dashboard}"]
+    token = users_token()
+    with ray_node([*role, "--include-dashboard=true"], LOOPBACK, cpus or node.cores, gpus, new_scratch(), token) as ray:
+        yield HeadResult(f"{LOOPBACK}:{port}", f"http://{LOOPBACK}:{dashboard}", gpus, ray)

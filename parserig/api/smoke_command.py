@@ -1,0 +1,140 @@
+"""`parserig smoke`: one parser on one local GPU, from start to stop."""
+
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+from msgspec import Struct
+from msgspec.structs import replace
+
+from parserig.api.checks import Check
+from parserig.api.qa_command import qa
+from parserig.core.documents import Document, find_documents
+from parserig.core.errors import InputError, counted, some_of
+from parserig.core.files import PathLike
+from parserig.core.records import PageRecord
+from parserig.core.settings import load_settings
+from parserig.core.store import Store
+from parserig.corpus.sample import write_sample
+from parserig.models.registry import find_recipe
+from parserig.serving.clusters import pool_for, this_machine
+from parserig.serving.gpus import find_gpus
+from parserig.serving.pipeline import Parsed, parse_with_all
+from parserig.serving.recipe import ServedRecipe
+
+DEFAULT_PARSER = "granite-docling"
+STEPS = ("serve", "parse", "score", "stop")
+LEAST_VALUE_RECALL = 0.5
+MIB = 1 << 20
+# The driver's own use wanders by less than this.
+_LEAK_MIB = 256
+
+
+class SmokeResult(Struct):
+    parser: str
+    passed: bool
+    steps: list[Check]
+    # Over the time that the server had work. So few pages do not fill it.
+    pages_per_second: float | None = None
+    peak_gpu_mib: int | None = None
+
+
+@contextmanager
+def _gpu_memory(count: int) -> Iterator[list[int]]:
+    """Samples of the MiB in use on the first GPUs, from before the block to after it. Empty without any."""
+    devices = [gpu.id for gpu in find_gpus()[:count]]
+    samples: list[int] = []
+    done = threading.Event()
+
+    def sample() -> None:
+        if devices:
+            samples.append(sum(gpu.used for gpu in find_gpus(devices)) // MIB)
+
+    def watch() -> None:
+        while not done.wait(0.2):
+            sample()
+
+    sample()
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield samples
+    finally:
+        done.set()
+        watcher.join()
+        # The driver frees a dead process's memory a moment later.
+        time.sleep(2 if devices else 0)
+        sample()
+
+
+def _serve_step(records: Sequence[PageRecord], fault: str | None) -> Check:
+    if not records:
+        return Check("serve", False, str(fault))
+    origin = records[0].origin
+    if origin.server and origin.server.load_seconds is not None:
+        where = f"vLLM {origin.server.vllm} on {origin.hardware.gpu or 'the CPU'}"
+        return Check("serve", True, f"{where} was ready in {origin.server.load_seconds:.0f} s, and read the known page")
+    return Check("serve", True, f"{origin.server.name} lists the model" if origin.server else "it needs no server")
+
+
+def _parse_step(parsed: Parsed) -> Check:
+    troubled = [f"{Path(parse.doc).name}: {parse.error}" for parse in parsed.parses if parse.status != "ok"]
+    detail = parsed.fault or some_of(troubled) or f"{counted(len(parsed.parses), 'page')}, all clean"
+    # A sound model may stumble on a page. A broken one stumbles on most.
+    return Check("parse", not parsed.fault and 2 * len(troubled) <= len(parsed.parses), detail)
+
+
+def _score_step(name: str, suite: Path, store: Store, endpoint: str | None) -> Check:
+    recall = qa(suite, name, reader="none", out=store.root, endpoint=endpoint).parsers[name].value_recall
+    assert recall and recall.accuracy is not None
+    detail = f"{recall.correct} of {recall.total} known values are in the output; {LEAST_VALUE_RECALL:.0%} must be"
+    return Check("score", recall.accuracy >= LEAST_VALUE_RECALL, detail)
+
+
+def _stop_step(left: set[psutil.Process], memory: Sequence[int]) -> Check:
+    if left:
+        return Check("stop", False, f"still running: process {some_of(process.pid for process in left)}")
+    if memory and (held := memory[-1] - memory[0]) > _LEAK_MIB:
+        return Check("stop", False, f"{held:,} MiB more GPU memory is in use than before")
+    return Check("stop", True, "no process is left" + ", and the GPU's memory is free again" * bool(memory))
+
+
+def smoke(name: str | None = None, *, endpoint: str | None = None, out: PathLike | None = None) -> SmokeResult:
+    """Nothing is taken from the store. After a failure its own small store, with the server's log, stays there."""
+    settings = load_settings(endpoint=endpoint, out=out)
+    recipe, cluster = find_recipe(name or DEFAULT_PARSER, settings), this_machine(settings)
+    gpus, settings = 0, replace(settings, gpus=None)
+    if isinstance(recipe, ServedRecipe):
+        try:
+            gpus = recipe.serving.gpus if pool_for(recipe.name, recipe.serving, cluster, settings) == "gpu" else 0
+        except InputError as error:
+            unreached = [Check(step, None, "") for step in STEPS[1:]]
+            return SmokeResult(recipe.name, False, [Check("serve", False, str(error)), *unreached])
+    store = Store(Path(tempfile.mkdtemp(prefix="smoke-", dir=Store(Path(settings.out)).root)))
+    write_sample(suite := store.root / "suite")
+    documents = [Document.at(path) for path in find_documents([suite / "docs"])]
+
+    before = set(psutil.Process().children(recursive=True))
+    with _gpu_memory(gpus) as memory:
+        (parsed,) = parse_with_all([recipe], documents, store, replace(settings, gpus=gpus or None), cluster=cluster)
+    left = set(psutil.Process().children(recursive=True)) - before
+
+    shelf = store.parses(recipe.identity())
+    records = [record for document in documents if (record := shelf.get(document.sha256, 0))]
+    steps = [
+        _serve_step(records, parsed.fault),
+        _parse_step(parsed) if records else Check("parse", None, ""),
+        Check("score", None, "") if parsed.fault else _score_step(recipe.name, suite, store, endpoint),
+        _stop_step(left, memory),
+    ]
+    busy = sum(attempt.server_seconds or attempt.seconds for record in records for attempt in record.attempts)
+    passed = all(step.passed for step in steps)
+    if passed:
+        shutil.rmtree(store.root)
+    peak = max(memory) - memory[0] if memory else None
+    return SmokeResult(recipe.name, passed, steps, len(records) / busy if busy else None, peak)

@@ -1,0 +1,56 @@
+"""Pages as PNG files in the store, for judges, builders and reports. Each is rendered once."""
+
+import base64
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from parserig.core.documents import Document
+from parserig.core.files import write_atomically
+from parserig.core.keys import content_key
+from parserig.core.settings import Settings
+from parserig.core.store import Store
+from parserig.serving.page_shelf import task_for
+from parserig.serving.recipe import RENDERER_VERSION, Picture
+from parserig.serving.worker import Outcome, Setup
+from parserig.serving.worker_jobs import run_in_workers, worker_timeout
+from parserig.serving.worker_pool import reference
+
+if TYPE_CHECKING:
+    from parserig.core.render import Pages
+
+
+def _prepare(pages: "Pages", index: int, settings: Mapping[str, Any]) -> Picture:
+    from parserig.serving.pictures import data_url, png_of
+
+    png, size = png_of(pages, index, settings["longest_side"])
+    return Picture(data_url(png), size, blank=False)
+
+
+def page_images(
+    pages: Iterable[tuple[Document, int]], longest_side: int, store: Store, settings: Settings
+) -> list[Path | str]:
+    """For each document and page index, its file, or why it can't be rendered."""
+    tasks = [task_for(document, index) for document, index in pages]
+    paths = [store.image_path(content_key(task.sha256, task.page, longest_side, RENDERER_VERSION)) for task in tasks]
+    missing = {path: task for path, task in zip(paths, tasks, strict=True) if not _is_whole_png(path)}
+    targets, errors = list(missing), {}
+
+    def keep(index: int, outcome: Outcome) -> None:
+        if outcome.picture:
+            write_atomically(targets[index], base64.b64decode(outcome.picture.url.partition(",")[2]))
+        else:
+            errors[targets[index]] = str(outcome.attempt.error)
+
+    setup = Setup(worker_timeout(settings), prepare=reference(_prepare), settings={"longest_side": longest_side})
+    run_in_workers("rendering", setup, list(missing.values()), keep, settings)
+    return [errors.get(path, path) for path in paths]
+
+
+def _is_whole_png(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            file.seek(-8, 2)
+            return file.read(4) == b"IEND"
+    except OSError:
+        return False

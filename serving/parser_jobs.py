@@ -1,0 +1,45 @@
+"""A parser's missing pages as a job for the scheduler."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from parserig.core.parses import Page
+from parserig.core.progress import say
+from parserig.core.settings import Settings
+from parserig.core.store import Store
+from parserig.serving.jobs import Job, Pool
+from parserig.serving.known_page import write_known_page
+from parserig.serving.link import SERVED_SECONDS, Route
+from parserig.serving.page_shelf import PageShelf, PageTask, task_for
+from parserig.serving.parser_stations import LibraryStation, ServedStation
+from parserig.serving.recipe import LibraryRecipe
+
+PAGES_WORTH_A_SERVER = 8
+
+
+def parser_job(
+    shelf: PageShelf,
+    tasks: Sequence[PageTask],
+    keep: Callable[[int, Page], None],
+    pool: Pool,
+    store: Store,
+    settings: Settings,
+) -> Job:
+    recipe = shelf.recipe
+    if isinstance(recipe, LibraryRecipe):
+        return Job(recipe.name, partial(LibraryStation, recipe, shelf), tasks, keep, pool, unit="page")
+    prompts = recipe.prompt_texts()
+    if not recipe.serving.url:
+        say(f"{recipe.model} is under this licence: {recipe.license}")
+    route = Route.to(recipe.name, recipe.serving, settings.page_timeout or SERVED_SECONDS, store, settings)
+    return Job(
+        recipe.name,
+        partial(ServedStation, recipe, prompts, route, task_for(write_known_page(store)), shelf),
+        tasks,
+        keep,
+        pool,
+        takes=recipe.serving.gpus if pool == "gpu" else 1,
+        window=route.window,
+        worth=min(PAGES_WORTH_A_SERVER, recipe.serving.concurrency),
+        unit="page",
+    )

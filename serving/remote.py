@@ -1,0 +1,78 @@
+"""The back end for a model behind HTTP: an endpoint, or vLLM servers that the rig starts."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from parserig.core.errors import InstrumentError
+from parserig.core.origin import Origin
+from parserig.core.records import Attempt, ModelIdentity
+from parserig.core.settings import Settings
+from parserig.core.store import Store
+from parserig.serving.chat import Keep, Request, chat_messages
+from parserig.serving.clusters import find_cluster, pool_for
+from parserig.serving.jobs import Job, Seat
+from parserig.serving.link import SERVED_SECONDS, Link, Route
+from parserig.serving.local_cluster import LocalCluster
+from parserig.serving.recipe import Serving
+from parserig.serving.scheduler import run_jobs
+
+ENDPOINT_SECONDS = 300
+_KNOWN_REQUEST = Request("Answer briefly.", "The gate is green.", "What colour is the gate?", max_tokens=16)
+
+
+class _ChatStation:
+    def __init__(self, route: Route, extras: Mapping[str, Any], seat: Seat) -> None:
+        self._link, self._extras = Link(route, seat), extras
+
+    def _complete(self, request: Request) -> Attempt:
+        body = {"messages": chat_messages(request), "temperature": 0, "max_tokens": request.max_tokens, **self._extras}
+        if request.schema is not None:
+            body["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "answer", "schema": request.schema},
+            }
+        return self._link.complete(body)
+
+    def _garbage(self) -> str | None:
+        """Only a broken server fails this. How good the model is shows in the ceiling row."""
+        reply = self._complete(_KNOWN_REQUEST).raw
+        return None if re.search(r"[A-Za-z]{2}", reply) else f"answered a simple question with {reply!r}"
+
+    def start(self) -> None:
+        self._link.start(self._garbage)
+
+    def perform(self, request: Request) -> tuple[Attempt, Origin]:
+        self._link.wait_until_ready()
+        return self._complete(request), self._link.origin()
+
+    def close(self) -> None:
+        self._link.close()
+
+
+class Remote:
+    def __init__(self, identity: ModelIdentity, serving: Serving, settings: Settings) -> None:
+        self.identity, self.serving, self._settings = identity, serving, settings
+
+    def answer(self, requests: Sequence[Request], keep: Keep, store: Store) -> None:
+        serving, settings, name = self.serving, self._settings, self.identity.name
+        cluster = LocalCluster() if serving.url else find_cluster(settings)
+        pool = pool_for(name, serving, cluster, settings)
+        route = Route.to(name, serving, ENDPOINT_SECONDS if serving.url else SERVED_SECONDS, store, settings)
+        extras = {} if serving.url else {"chat_template_kwargs": {"enable_thinking": False}}
+        job = Job(
+            name,
+            partial(_ChatStation, route, extras),
+            requests,
+            lambda index, result: keep(index, *result),
+            pool,
+            takes=serving.gpus if pool == "gpu" else 1,
+            window=route.window,
+            worth=route.window,
+            # One server computes a document's prefix for all its questions.
+            affinity=lambda request: (request.document, request.images),
+        )
+        run_jobs([job], cluster, settings)
+        if job.fault:
+            raise InstrumentError(job.fault)
