@@ -46,6 +46,9 @@ class Page(Struct):
     ) -> None:
         """Take a parser's (label, corners, text) from its own frame and labels into the page's."""
         for label, corners, text in found:
+            if len(corners) != 4:
+                self.bad_boxes += 1
+                continue
             x0, y0, x1, y1 = (
                 min(max(value / frame[axis % 2], 0.0), 1.0) * (self.width, self.height)[axis % 2]
                 for axis, value in enumerate(corners)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pymupdf
-from PIL import Image, ImageOps, UnidentifiedImageError
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from parserig.core.errors import DocumentError
 from parserig.core.keys import digest
@@ -23,12 +24,43 @@ MAX_PDF_AREA = 4 * LETTER_AREA
 # Our own limit applies, and its message names the cause.
 Image.MAX_IMAGE_PIXELS = None
 
+Size = tuple[int, int]
+Pixels = NDArray[np.uint8]
+"""Rows of grey values, or of RGB triples."""
+
+
+def shows_nothing(grey: Image.Image) -> bool:
+    """True when under 0.01% of the page stands out from its paper, which allows for scanner dust."""
+    counts = np.array(grey.histogram())
+    paper = np.searchsorted(counts.cumsum(), counts.sum() / 2)
+    return bool(counts[np.abs(np.arange(256) - paper) > 64].sum() < 1e-4 * counts.sum())
+
+
+def _resized(image: Image.Image, size: Size) -> Pixels:
+    import cv2  # slow to import, and only served parsers need it
+
+    if min(size[0] / image.width, size[1] / image.height) < 0.8:
+        # OpenCV's cubic filter does not widen as it shrinks, so thin strokes would drop out.
+        return np.asarray(image.resize(size, Image.Resampling.LANCZOS))
+    # Close to Lanczos, in a tenth of the time.
+    return np.asarray(cv2.resize(np.asarray(image), size, interpolation=cv2.INTER_CUBIC), np.uint8)
+
 
 class Pages(ABC):
     """An open document. Page indexes start at 0."""
 
+    # Whether sizes are in points, as a PDF's are, or in pixels.
+    in_points: bool
+
     @abstractmethod
     def outline(self) -> Outline: ...
+
+    @abstractmethod
+    def size(self, index: int) -> tuple[float, float]: ...
+
+    @abstractmethod
+    def pixels(self, index: int, size: Size) -> Pixels:
+        """The whole page at exactly this width and height."""
 
     @abstractmethod
     def render(self, index: int, dpi: float) -> Image.Image:
@@ -39,9 +71,7 @@ class Pages(ABC):
         """A new one-page PDF with the displayed page's proportions."""
 
     def is_blank(self, index: int) -> bool:
-        """True when under 0.01% of the page stands out from its paper, which allows for scanner dust."""
-        grey = np.asarray(self.render(index, 100).convert("L"), dtype=np.int16)
-        return bool((np.abs(grey - np.median(grey)) > 64).mean() < 1e-4)
+        return shows_nothing(self.render(index, 100).convert("L"))
 
 
 def _check_page_count(count: int) -> None:
@@ -52,6 +82,8 @@ def _check_page_count(count: int) -> None:
 
 
 class PdfPages(Pages):
+    in_points = True
+
     def __init__(self, data: bytes) -> None:
         try:
             self._pdf = pymupdf.open(stream=data, filetype="pdf")
@@ -64,7 +96,18 @@ class PdfPages(Pages):
         self._pdf.bake()
 
     def outline(self) -> Outline:
-        return Outline([(page.rect.width, page.rect.height) for page in self._pdf.pages()])
+        return Outline([self.size(index) for index in range(self._pdf.page_count)])
+
+    def size(self, index: int) -> tuple[float, float]:
+        shown = self._pdf[index].rect
+        return shown.width, shown.height
+
+    def pixels(self, index: int, size: Size) -> Pixels:
+        page = self._pdf[index]
+        stretch = pymupdf.Matrix(size[0] / page.rect.width, size[1] / page.rect.height)
+        drawn = page.get_pixmap(matrix=stretch, colorspace=pymupdf.csRGB, alpha=False)
+        # MuPDF rounds outwards in single precision, which can add a row or a column.
+        return np.frombuffer(drawn.samples, np.uint8).reshape(drawn.height, drawn.width, 3)[: size[1], : size[0]]
 
     def render(self, index: int, dpi: float) -> Image.Image:
         page = self._pdf[index]
@@ -92,6 +135,8 @@ class PdfPages(Pages):
 
 
 class ImagePages(Pages):
+    in_points = False
+
     def __init__(self, image: Image.Image) -> None:
         self._image = image
         # Further frames of a JPEG or PNG are previews or animation, not pages.
@@ -103,7 +148,10 @@ class ImagePages(Pages):
         if self._image.width * self._image.height > MAX_IMAGE_PIXELS:
             raise DocumentError(f"the image is past the limit of {MAX_IMAGE_PIXELS:,} pixels; scale it down")
         try:
-            image = ImageOps.exif_transpose(self._image)
+            self._image.load()
+            # Given an upright image, exif_transpose would copy it.
+            turned = self._image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+            image = ImageOps.exif_transpose(self._image) if turned else self._image
         except OSError as error:
             raise DocumentError(f"the image is damaged or cut off ({error})") from error
         across, down = map(float, image.info.get("dpi", (0, 0)))
@@ -113,16 +161,26 @@ class ImagePages(Pages):
         return image
 
     def outline(self) -> Outline:
-        return Outline([self._displayed(index).size for index in range(self._count)])
+        return Outline([self.size(index) for index in range(self._count)])
 
-    def render(self, index: int, dpi: float) -> Image.Image:
+    def size(self, index: int) -> tuple[float, float]:
+        return self._displayed(index).size
+
+    def pixels(self, index: int, size: Size) -> Pixels:
+        return _resized(self._on_paper(index), size)
+
+    def _on_paper(self, index: int) -> Image.Image:
+        """Opaque, and 8-bit grey or RGB."""
         image = self._displayed(index)
         if image.mode.startswith("I"):
             # Pillow clips 16-bit grey to 8 bits, which turns all but black into white.
             image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
         if image.has_transparency_data:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-        image = image.convert("RGB")
+        return image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB")
+
+    def render(self, index: int, dpi: float) -> Image.Image:
+        image = self._on_paper(index).convert("RGB")
         excess = math.sqrt(image.width * image.height / MAX_RENDER_PIXELS)
         return ImageOps.scale(image, 1 / excess, Image.Resampling.LANCZOS) if excess > 1 else image
 
