@@ -1,0 +1,90 @@
+"""Asking again when a reply is not clean, and choosing among the attempts."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import structs
+
+from parserig.core.parses import Page
+from parserig.core.records import Attempt
+from parserig.models.decoding.loops import loops_in_words, without_loop, words_of
+from parserig.models.decoding.text import storable
+from parserig.serving.recipe import Reading
+
+_LETTERS = re.compile(r"[^\W\d]+")
+
+
+def warming(retries: int, **also: float) -> list[dict[str, float]]:
+    """What each retry changes in the sampling. Chandra's steps: 0.2 warmer each time, up to 0.8."""
+    return [{"temperature": min(retry, 4) / 5, **also} for retry in range(1, retries + 1)]
+
+
+def image_then_text(reading: Reading) -> list[dict[str, Any]]:
+    image = {"type": "image_url", "image_url": {"url": reading.picture.url}}
+    return [{"role": "user", "content": [image, {"type": "text", "text": reading.prompts["page"]}]}]
+
+
+@dataclass(frozen=True)
+class WholePage:
+    """A recipe's `read` and `decode`, for a model that reads a page in one request.
+
+    Its settings hold `sampling`, and `retries`: for each retry, the sampling values that differ.
+    """
+
+    # Pure: fills an empty page from one reply.
+    fill: Callable[[str, Page], None]
+    loops: Callable[[str], bool] = loops_in_words
+    messages: Callable[[Reading], Sequence[Mapping[str, Any]]] = image_then_text
+
+    def read(self, reading: Reading) -> None:
+        messages = self.messages(reading)
+        first = reading.settings["sampling"]
+        for sampling in (first, *({**first, **changes} for changes in reading.settings["retries"])):
+            attempt = reading.ask(messages, sampling)
+            if not self._fault(attempt) and (reading.picture.blank or _has_content(self._page(attempt, 1, 1))):
+                return
+
+    def decode(self, attempts: Sequence[Attempt], page: Page) -> None:
+        last = attempts[-1]
+        best = self._page(last, page.width, page.height)
+        # A lone empty reply is right if the page is blank, which the caller checks. After a retry it may be a last
+        # resort, and must not hide what an earlier attempt read.
+        if self._fault(last) or (len(attempts) > 1 and not _has_content(best)):
+            best = self._salvage(attempts, page)
+        for field in structs.fields(Page):
+            setattr(page, field.name, getattr(best, field.name))
+
+    def _salvage(self, attempts: Sequence[Attempt], page: Page) -> Page:
+        candidates = ((attempt, self._page(attempt, page.width, page.height)) for attempt in attempts)
+        attempt, best = max(candidates, key=lambda candidate: _worth(candidate[1]))
+        best.status = "failed" if attempts[-1].error and not _has_content(best) else "partial"
+        reason = self._fault(attempts[-1] if best.status == "failed" else attempt) or "no text came back"
+        best.error = f"{reason} (best of {len(attempts)} attempts)" if len(attempts) > 1 else reason
+        return best
+
+    def _fault(self, attempt: Attempt) -> str | None:
+        if attempt.error:
+            return attempt.error
+        if self.loops(attempt.raw):
+            return "the reply loops"
+        if attempt.finish_reason == "length":
+            return "the reply was cut off at the token limit"
+        return None if attempt.finish_reason == "stop" else f"the reply ended early ({attempt.finish_reason})"
+
+    def _page(self, attempt: Attempt, width: float, height: float) -> Page:
+        # Repeated markup in a finished reply may be a row's empty cells, which keep the next value in its column.
+        runs_on = attempt.finish_reason != "stop" or loops_in_words(attempt.raw)
+        page = Page(width, height)
+        self.fill(storable(without_loop(attempt.raw) if runs_on else attempt.raw), page)
+        return page
+
+
+def _has_content(page: Page) -> bool:
+    return bool(page.markdown.strip() or page.blocks)
+
+
+def _worth(page: Page) -> tuple[int, bool]:
+    """Different words, since neither a loop nor endless counting adds any."""
+    return len(set(_LETTERS.findall(words_of(page.markdown)))), _has_content(page)

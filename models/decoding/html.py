@@ -1,0 +1,230 @@
+"""HTML to markdown, keeping all that the model read: ticks, field values, strikes, maths, descriptions, spans."""
+
+import re
+from collections.abc import Iterator
+
+from parserig.models.decoding import markdown
+from parserig.models.decoding.html_tree import BLOCKS, Element, parse_html
+from parserig.models.decoding.markdown import Cell
+
+# The formatting that each tag stands for. Those without a markdown mark stay HTML.
+_FORMATS = {"strong": "b", "em": "i", "s": "del", "strike": "del"} | {
+    tag: tag for tag in ("b", "i", "del", "u", "ins", "sup", "sub", "code")
+}
+_MARKS = {"b": "**", "i": "*", "del": "~~", "code": "`"}
+_STYLES = {"line-through": "del", "underline": "u"}
+_HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
+_ROMAN = ((100, "c"), (90, "xc"), (50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"))
+_SPACES = re.compile(r"[ \t\r\n\f]+")
+
+# The formats in force around an element, and "cell" within a table.
+Context = frozenset[str]
+
+
+class _Flow:
+    """Collects running text and finished blocks, in order."""
+
+    def __init__(self) -> None:
+        self._blocks: list[str] = []
+        self._running: list[str] = []
+
+    def add(self, text: str) -> None:
+        self._running.append(text)
+
+    def add_block(self, block: str) -> None:
+        lines = (_SPACES.sub(" ", line).strip() for line in "".join(self._running).split("\n"))
+        self._blocks += filter(None, ("\n".join(filter(None, lines)), block))
+        self._running = []
+
+    def joined(self, separator: str = "\n\n") -> str:
+        self.add_block("")
+        return separator.join(self._blocks)
+
+
+def html_to_markdown(html: str) -> str:
+    return to_markdown(parse_html(html))
+
+
+def to_markdown(element: Element) -> str:
+    return _content(element, frozenset())
+
+
+def _content(element: Element, context: Context, separator: str = "\n\n") -> str:
+    flow = _Flow()
+    _write_children(element, context, flow)
+    return flow.joined(separator)
+
+
+def _formats(element: Element) -> list[str]:
+    style = element.get("style", "").lower()
+    styled = [name for word, name in _STYLES.items() if word in style]
+    return [_FORMATS[element.tag], *styled] if element.tag in _FORMATS else styled
+
+
+def _marked(text: str, formats: list[str], context: Context) -> str:
+    """Markdown's marks hold only on one line, and only when they touch the text."""
+    for name in dict.fromkeys(formats):
+        mark = None if "cell" in context else _MARKS.get(name)
+        opening, closing = (mark, mark) if mark else (f"<{name}>", f"</{name}>")
+        text = "\n".join(
+            line.replace(core, f"{opening}{core}{closing}", 1) if (core := line.strip()) else line
+            for line in text.split("\n")
+        )
+    return text
+
+
+def _write_children(element: Element, context: Context, flow: _Flow) -> None:
+    """Formats that span blocks are handed down, and go around each stretch of running text."""
+    context |= frozenset(_formats(element))
+    formats = sorted(context - {"cell"})
+    inside = context & {"cell"}
+    running = [_text(element.text)]
+    for child in element:
+        if _holds_blocks(child):
+            flow.add(_marked("".join(running), formats, inside))
+            running = []
+            if _is_block(child):
+                flow.add_block(_block(child, context))
+            else:
+                _write_children(child, context, flow)
+        else:
+            running.append(_inline(child, context))
+        running.append(_text(child.tail))
+    flow.add(_marked("".join(running), formats, inside))
+
+
+def _is_block(element: Element) -> bool:
+    return element.tag in BLOCKS or element.tag == "hr" or (element.tag == "math" and element.get("display") == "block")
+
+
+def _holds_blocks(element: Element) -> bool:
+    return any(map(_is_block, element.iter()))
+
+
+def _text(text: str | None) -> str:
+    return markdown.literal(_SPACES.sub(" ", text or ""))
+
+
+def _verbatim(element: Element) -> str:
+    inner = (("\n" if child.tag == "br" else _verbatim(child)) + (child.tail or "") for child in element)
+    return (element.text or "") + "".join(inner)
+
+
+def _is_set(element: Element, attribute: str) -> bool:
+    return element.get(attribute, "false").lower() != "false"
+
+
+def _inline(element: Element, context: Context) -> str:
+    formats = [name for name in _formats(element) if name not in context]
+    inner = context | frozenset(formats)
+    text = _text(element.text) + "".join(_inline(child, inner) + _text(child.tail) for child in element)
+    match element.tag:
+        case "br":
+            return "\n"
+        case "img":
+            text = f" {markdown.image(_text(element.get('alt')).strip())} "
+        case "input" if element.get("type", "").lower() in ("checkbox", "radio"):
+            value = _text(element.get("value"))
+            text = f" {markdown.tick(_is_set(element, 'checked'))} {'' if value == 'on' else value} "
+        case "input":
+            text = f" {markdown.tick(True) if _is_set(element, 'checked') else ''} {_text(element.get('value'))} "
+        case "option":
+            text = f" {markdown.tick(_is_set(element, 'selected'))} {text} "
+        case "math" if text.strip():
+            text = f"${text.strip()}$"
+        case "a" if (target := _text(element.get("href"))) and not target.startswith("#") and target != text:
+            text = f"[{text}]({target})"
+    return _marked(text, formats, context)
+
+
+def _block(element: Element, context: Context) -> str:
+    match element.tag:
+        case "hr":
+            return "---"
+        case "math":
+            formula = _text(_verbatim(element)).strip()
+            return formula and _marked(f"$${formula}$$", sorted(context - {"cell"}), context)
+        case "pre" if not context and all(each.tag in ("pre", "code", "br") for each in element.iter()):
+            code = _verbatim(element).strip("\n")
+            classes = " ".join(each.get("class", "") for each in element.iter())
+            language = re.search(r"(?<=language-)\w+|mermaid", classes)
+            return markdown.code_block(code, language[0] if language else "") if code.strip() else ""
+        case "table":
+            return _table(element, context)
+        case "ul" | "ol":
+            return "\n".join(filter(None, _list_lines(element, context | frozenset(_formats(element)))))
+    content = _content(element, context)
+    if content and element.tag in _HEADINGS and "cell" not in context:
+        return f"{_HEADINGS[element.tag]} {_SPACES.sub(' ', content)}"
+    return content
+
+
+def _whole_number(element: Element, attribute: str, default: int) -> int:
+    value = element.get(attribute, "").strip()
+    return int(value) if value.isdecimal() and len(value) < 7 else default
+
+
+def _numeral(number: int, kind: str) -> str:
+    numeral = ""
+    if kind in ("a", "A") and 0 < number <= 26:
+        numeral = chr(ord("a") + number - 1)
+    elif kind in ("i", "I") and number < 400:
+        for value, letters in _ROMAN:
+            count, number = divmod(number, value)
+            numeral += letters * count
+    return (numeral.upper() if kind.isupper() else numeral) or str(number)
+
+
+def _loose(text: str | None, context: Context) -> str:
+    return _marked(_text(text).strip(), sorted(context - {"cell"}), context)
+
+
+def _alone(element: Element, context: Context) -> str:
+    """An element that stands where a list allows only items, or a table only rows."""
+    if _is_block(element):
+        return _block(element, context)
+    return _content(element, context) if _holds_blocks(element) else _inline(element, context & {"cell"}).strip()
+
+
+def _list_lines(element: Element, context: Context) -> Iterator[str]:
+    numbered = element.tag == "ol" and "none" not in element.get("style", "")
+    number = _whole_number(element, "start", 1)
+    yield _loose(element.text, context)
+    for child in element:
+        if child.tag == "li":
+            number = _whole_number(child, "value", number)
+            if content := _content(child, context, "\n"):
+                yield markdown.list_item(content, _numeral(number, element.get("type", "1")) if numbered else None)
+            number += 1
+        elif content := _alone(child, context):
+            yield "  " + content.replace("\n", "\n  ")
+        yield _loose(child.tail, context)
+
+
+def _table(element: Element, context: Context) -> str:
+    rows: list[list[Cell]] = []
+    # The caption, and whatever else lies outside the cells.
+    outside: list[str] = []
+
+    def collect(parent: Element, around: Context) -> None:
+        around |= frozenset(_formats(parent))
+        outside.append(_loose(parent.text, around))
+        for child in parent:
+            if child.tag in ("td", "th"):
+                if not rows:
+                    rows.append([])
+                text = markdown.one_line(_content(child, around | {"cell"}))
+                spans = (_whole_number(child, name, 1) for name in ("rowspan", "colspan"))
+                rows[-1].append(Cell(text, child.tag == "th", *spans))
+            elif child.tag == "tr":
+                rows.append([])
+                collect(child, around)
+            elif child.tag != "table" and next(child.iter("tr", "td", "th"), None) is not None:
+                collect(child, around)
+            else:
+                outside.append(_alone(child, around))
+            outside.append(_loose(child.tail, around))
+
+    collect(element, context)
+    grid = markdown.html_table(rows, separator="") if "cell" in context else markdown.table(rows)
+    return "\n\n".join(filter(None, (*outside, grid)))

@@ -1,0 +1,84 @@
+"""A model's HTML as a tree. An HTML parser alone would drop text that looks like a tag, or that lies too deep."""
+
+import re
+from collections.abc import Iterator
+
+from lxml import etree
+
+from parserig.models.decoding.text import storable
+
+Element = etree._Element
+
+MAX_DEPTH = 64
+BLOCKS = {
+    *("div", "p", "pre", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "dl", "dt", "dd", "blockquote"),
+    *("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th", "figure", "figcaption", "center"),
+    *("section", "article", "header", "footer", "main", "aside", "form", "fieldset", "legend"),
+}
+_VOID = {"br", "hr", "img", "input", "col"}
+_INLINE = {
+    *("a", "b", "strong", "i", "em", "u", "ins", "del", "s", "strike", "sup", "sub", "span", "small", "big"),
+    *("font", "mark", "code", "math", "chem", "label", "select", "option", "textarea", "colgroup"),
+}
+_WRAPPERS = {"html", "head", "body"}
+_KNOWN = BLOCKS | _VOID | _INLINE | _WRAPPERS
+
+_TAG = re.compile(
+    r"""<(/?)([a-z][a-z0-9]*+)(?:\s*+[\w:-]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s<>"']++))?){0,20}+\s*+/?>""",
+    re.IGNORECASE,
+)
+# With stray quotes, as in alt="a 5" nail".
+_UNTIDY_TAG = re.compile(r"""<()([a-z][a-z0-9]*+)\s++[\w-]++=[^<>]*+>""", re.IGNORECASE)
+_CUT_TAG = re.compile(r"</?([a-z0-9]*+)(\s[^<>]*+)?\Z")
+_CUT_DESCRIPTION = re.compile(r'\balt="([^"]*+)')
+
+
+def _without_cut_tag(html: str) -> str:
+    cut = _CUT_TAG.search(html)
+    if not cut or not (cut[1] in _KNOWN if cut[2] else any(name.startswith(cut[1]) for name in _KNOWN)):
+        return html
+    description = _CUT_DESCRIPTION.search(cut[0])
+    return html[: cut.start()] + (f'<img alt="{description[1]}">' if description else "")
+
+
+def _tokens(html: str) -> Iterator[tuple[str, str, bool]]:
+    """Each is (source, tag name or "", whether it closes). Any other `<` is text, above all in maths."""
+    position, in_math = 0, False
+    while (start := html.find("<", position)) >= 0:
+        yield html[position:start], "", False
+        tag = _TAG.match(html, start) or _UNTIDY_TAG.match(html, start)
+        name, closes = (tag[2].lower(), bool(tag[1])) if tag else ("", False)
+        if tag and name in _KNOWN and (not in_math or (closes and (name == "math" or name in BLOCKS))):
+            position, in_math = tag.end(), name == "math" and not closes and not tag[0].endswith("/>")
+            yield tag[0], name, closes
+        else:
+            position = start + 1
+            yield "&lt;", "", False
+    yield html[position:], "", False
+
+
+def parse_html(html: str) -> Element:
+    """The body of any text. Tags that a cut-off reply leaves open are closed."""
+    parser = etree.HTMLPullParser(events=("start", "end"), huge_tree=True)
+    parser.feed("<html><body>")
+    opened: list[str] = []
+    for source, name, closes in _tokens(_without_cut_tag(storable(html))):
+        if name in _WRAPPERS or not source:
+            continue
+        if name == "textarea":
+            # Left open, it would turn the rest of the page into its text.
+            source = "</span> " if closes else " <span>"
+        if name and name not in _VOID and not closes and len(opened) >= MAX_DEPTH:
+            source = " "
+        elif name == "div" and closes and "div" in opened:
+            # libxml2 ignores this tag inside a table that was left open, and later blocks would join the table.
+            inner = opened[::-1]
+            source = "".join(f"</{tag}>" for tag in inner[: inner.index("div") + 1])
+        parser.feed(source)
+        for event, element in parser.read_events():
+            if event == "start" and isinstance(element, Element):
+                opened.append(element.tag)
+            else:
+                opened.pop()
+    body: Element = parser.close()[0]
+    return body

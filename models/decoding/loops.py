@@ -1,0 +1,58 @@
+"""Finding and trimming the tail of a reply that repeats itself."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+LONGEST_UNIT = 250
+# A loop may be followed by a few closing tags.
+CLOSING_LENGTH = 50
+# A row of zeros or of ditto marks is shorter.
+SHORTEST_WORDY_LOOP = 120
+
+_NOT_WORDS = re.compile(r"(?:<[^<>]*+>|[\W_])++")
+
+
+class Run(NamedTuple):
+    start: int
+    end: int
+    unit: int
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
+
+def _runs(text: str) -> Iterator[Run]:
+    for end in (len(text), len(text) - CLOSING_LENGTH):
+        for length in range(1, min(LONGEST_UNIT, end) + 1):
+            unit, start = text[end - length : end], end - length
+            while text.endswith(unit, 0, start):
+                start -= length
+            if (end - start) // length > 4 + 12 // length:
+                yield Run(start, end, length)
+
+
+def loops(reply: str) -> bool:
+    """Chandra's rule: at or near the end, a unit of L characters comes more than 4(1 + 3/L) times in a row."""
+    return any(_runs(reply))
+
+
+def words_of(reply: str) -> str:
+    return _NOT_WORDS.sub(" ", reply)
+
+
+def loops_in_words(reply: str) -> bool:
+    """For models whose maker has no rule. Chandra's would take a form's empty cells and blank lines for loops."""
+    return any(run.length >= SHORTEST_WORDY_LOOP for run in _runs(words_of(reply).strip() or reply))
+
+
+def without_loop(reply: str) -> str:
+    """Keep one turn of the loop, and all that comes before and after it."""
+    run = max(_runs(reply), key=lambda run: run.length, default=None)
+    if run is None:
+        return reply
+    end = run.end
+    while reply.startswith(reply[end - run.unit : end], end):
+        end += run.unit
+    return reply[: run.start + run.unit] + reply[end:]
