@@ -23,14 +23,28 @@ class Run(NamedTuple):
         return self.end - self.start
 
 
+def _run_before(text: str, end: int, length: int) -> Run:
+    unit, start = text[end - length : end], end - length
+    while text.endswith(unit, 0, start):
+        start -= length
+    return Run(start, end, length)
+
+
 def _runs(text: str) -> Iterator[Run]:
     for end in (len(text), len(text) - CLOSING_LENGTH):
         for length in range(1, min(LONGEST_UNIT, end) + 1):
-            unit, start = text[end - length : end], end - length
-            while text.endswith(unit, 0, start):
-                start -= length
-            if (end - start) // length > 4 + 12 // length:
-                yield Run(start, end, length)
+            run = _run_before(text, end, length)
+            if run.length // length > 4 + 12 // length:
+                yield run
+
+
+def _long_runs(text: str) -> Iterator[Run]:
+    """A unit too long for the rule, such as a group of blocks, is found by where the tail last occurred."""
+    earlier = text.rfind(text[-LONGEST_UNIT:], 0, len(text) - 1)
+    if earlier >= 0 and len(text) > LONGEST_UNIT:
+        run = _run_before(text, len(text), len(text) - LONGEST_UNIT - earlier)
+        if run.unit > LONGEST_UNIT and run.length >= 3 * run.unit:
+            yield run
 
 
 def loops(reply: str) -> bool:
@@ -49,7 +63,7 @@ def loops_in_words(reply: str) -> bool:
 
 def without_loop(reply: str) -> str:
     """Keep one turn of the loop, and all that comes before and after it."""
-    run = max(_runs(reply), key=lambda run: run.length, default=None)
+    run = max((*_runs(reply), *_long_runs(reply)), key=lambda run: run.length, default=None)
     if run is None:
         return reply
     end = run.end

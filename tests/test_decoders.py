@@ -1,0 +1,158 @@
+import re
+import time
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from parserig.core.parses import Page
+from parserig.models import granite_docling
+from parserig.models.decoding.html import html_to_markdown
+from parserig.models.decoding.loops import loops, loops_in_words, without_loop
+from parserig.models.decoding.otsl import otsl_to_markdown
+from parserig.models.decoding.text import without_fence, without_thinking
+
+BOX = "<loc_50><loc_100><loc_250><loc_200>"
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("<h2>Loss <br>history</h2><p>a_b * $5 &amp; <b>AT&T </b>x</p>", "## Loss history\n\na_b * $5 & **AT&T** x"),
+        ('<input type="checkbox" checked>Yes <input type=radio>No', "[x] Yes [ ] No"),
+        ('<input type="checkbox" checked="false" value="Rent"/>', "[ ] Rent"),
+        ('Name:<input type="text" value="A. <Reyes>">', "Name: A. &lt;Reyes>"),
+        ("<select><option>A<option selected>B</select><textarea>note", "[ ] A [x] B note"),
+        ("pay <del>4<s>5</s></del><u>30</u> m<sup>2</sup>", "pay ~~45~~<u>30</u> m<sup>2</sup>"),
+        ('<span style="text-decoration: line-through">old</span>', "~~old~~"),
+        ("<div><del><p>one</p><p>two<br>three</p></del></div>", "~~one~~\n\n~~two~~\n~~three~~"),
+        ("<del><ul><li>one</li></ul></del>", "- ~~one~~"),
+        ('<math>a<b_1</math> so <math display="block">\\frac{x}{2}</math>', "$a<b_1$ so\n\n$$\\frac{x}{2}$$"),
+        ("<p><math>x</p><p>next</p>", "$x$\n\nnext"),
+        ('<img alt="A red stamp"/><p>PAID</p>', "![A red stamp]()\n\nPAID"),
+        ('<a href="#">1</a> <a href="https://example.com">site</a>', "1 [site](https://example.com)"),
+        ("<ul><li>• one<ul><li>-5</li></ul></li></ul>", "- one\n  - -5"),
+        ('<ol start="4"><li>x<li>7. y<li>(b) z</ol>', "4. x\n7. y\n- (b) z"),
+        ('<ol type="I" start="4"><li>x</ol><ol type="a"><li>y</ol>', "IV. x\n\na. y"),
+        ("<pre>if a < b:\n    go()</pre>", "```\nif a < b:\n    go()\n```"),
+        ("before<div>in</div>after </body></html>end", "before\n\nin\n\nafter end"),
+        ("<p>To <jo@example.com>, <Your Name>, x <y</p>", "To <jo@example.com>, &lt;Your Name>, x <y"),
+        ('<p>kept</p><div data-bbox="12 3', "kept"),
+        ('<p>kept</p><img alt="A chart of', "kept\n\n![A chart of]()"),
+        (
+            "<table><tr><th>A<th>B<tr><td>1<br>2<td><input type=radio checked>",
+            "| A | B |\n| --- | --- |\n| 1<br>2 | [x] |",
+        ),
+        (
+            '<table><caption>Fee</caption><tr><td colspan="2"><s>9</s></td></tr><tr><td>a|b</td><td></td></tr></table>',
+            'Fee\n\n<table>\n<tr><td colspan="2"><del>9</del></td></tr>\n<tr><td>a|b</td><td></td></tr>\n</table>',
+        ),
+        ("<div><table><tr><td>1</div><div>after</div>", "<table>\n<tr><td>1</td></tr>\n</table>\n\nafter"),
+        ('<table><tr><td rowspan="' + "9" * 5000 + '">1', "<table>\n<tr><td>1</td></tr>\n</table>"),
+        ("a\0b\ud800c", "a\ufffdb\ufffdc"),
+    ],
+    ids=lambda value: ascii(value[:30]),
+)
+def test_html_becomes_markdown(html, expected):
+    assert html_to_markdown(html) == expected
+
+
+TAGS = ["div", "p", "b", "del", "ul", "ol", "li", "table", "tr", "td", "th", "caption", "pre", "code", "math", "h1"]
+TAGS += ["a", "select", "option", "textarea", "span", "br", "hr", "input", "img", "script", "title", "body", "col"]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.tuples(st.sampled_from(["", "", "/"]), st.sampled_from(TAGS)), max_size=30))
+def test_no_arrangement_of_tags_loses_or_doubles_a_word(tags):
+    html = "".join(f"<{slash}{tag}>w{number}w" for number, (slash, tag) in enumerate(tags))
+    assert sorted(map(int, re.findall(r"w(\d+)w", html_to_markdown(html)))) == list(range(len(tags)))
+
+
+@pytest.mark.parametrize("opening", ["<div>", "<b>", "<ul><li>", "<table><tr><td>"])
+def test_text_survives_any_depth(opening):
+    assert re.findall("deep|last", html_to_markdown(opening * 3000 + "deep" + "</div>" * 3000 + "last")) == [
+        "deep",
+        "last",
+    ]
+
+
+def test_otsl_spans_become_html_spans():
+    grid = "<ched>A<lcel><ched>B<nl><ucel><xcel><fcel>1 < 2<nl><fcel>x<ecel><ucel><nl>"
+    assert otsl_to_markdown(grid).split("\n")[1:-1] == [
+        '<tr><th rowspan="2" colspan="2">A</th><th>B</th></tr>',
+        '<tr><td rowspan="2">1 < 2</td></tr>',
+        "<tr><td>x</td><td></td></tr>",
+    ]
+    assert otsl_to_markdown("<ched>A<ched>B<nl><fcel>1<fcel>2") == "| A | B |\n| --- | --- |\n| 1 | 2 |"
+    assert "<td></td><td>x</td><td>y</td>" in otsl_to_markdown("<ucel><fcel>x<lcel>y<nl>")
+
+
+def test_doctags_keep_states_lists_and_stray_text_and_count_what_is_wrong():
+    page = Page(100, 200)
+    granite_docling.fill(
+        f"<doctag><title>{BOX}Lease</title>stray<checkbox_selected>{BOX}Pets</checkbox_selected>"
+        f"<ordered_list><list_item>{BOX}Keys</list_item></ordered_list><code>{BOX}<_C++_>a<b;</code>"
+        f"<inline>{BOX}<text>Area</text><formula>x^2</formula></inline><marginalia>{BOX}<Name></marginalia>"
+        "<text><loc_9><loc_9><loc_1><loc_1>backwards</text><text><loc_1><loc_",
+        page,
+    )
+    written = ["# Lease", "stray", "[x] Pets", "1. Keys", "```c++\na<b;\n```", "Area $x^2$", "&lt;Name>", "backwards"]
+    assert page.markdown.split("\n\n") == written
+    assert (page.blocks[0].label, page.blocks[0].bbox) == ("heading", (10, 40, 50, 80))
+    assert (len(page.blocks), page.bad_boxes, page.unknown_labels) == (6, 2, 1)
+
+
+@settings(max_examples=200)
+@given(st.text("ab", max_size=9), st.text("ab<", min_size=1, max_size=14), st.integers(1, 20), st.integers(0, 52))
+def test_the_loop_rule_is_the_makers(head, unit, repeats, tail):
+    theirs = pytest.importorskip("chandra.model.util").detect_repeat_token
+    reply = head + unit * repeats + "".join(map(chr, range(200, 200 + tail)))
+    assert loops(reply) == (theirs(reply) or (len(reply) > 50 and theirs(reply, cut_from_end=50)))
+
+
+def test_trimming_keeps_one_turn_and_what_follows():
+    assert without_loop("<p>Total: " + "no fee, " * 90 + "</p></div>") == "<p>Total: no fee, </p></div>"
+    long_unit = "".join(f"<text>line {number}</text>" for number in range(40))
+    assert without_loop("Head" + long_unit * 9) == "Head" + long_unit
+    assert without_loop("Head" + long_unit * 2) == "Head" + long_unit * 2
+
+
+def test_empty_cells_and_blank_lines_are_no_loop_of_words():
+    for reply in ("Sign: " + "_" * 200, "<fcel>1" + "<ecel>" * 60, "| Fees |" + " 0.00 |" * 12):
+        assert loops(reply) and not loops_in_words(reply)
+    assert loops_in_words("!" * 200)
+    assert loops_in_words("".join(f"<text><loc_{number}>Amount due</text>" for number in range(30)))
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("<think>hm</think>\n```markdown\n# A\n```\n", "# A"),
+        ("hm</think>A", "A"),
+        ("<think>never ends", ""),
+        ("```\nA\n```", "A"),
+        ("```markdown\nA\n```sh\nls\n```\n```", "A\n```sh\nls\n```"),
+        ("```markdown\ncut o", "cut o"),
+        ("```python\nx = 1\n```", None),
+        ("```\nls\n```\nthen\n```\npwd\n```", None),
+    ],
+)
+def test_thinking_and_only_an_outer_fence_are_removed(reply, expected):
+    assert without_fence(without_thinking(reply)) == (reply if expected is None else expected)
+
+
+@pytest.mark.parametrize(
+    "unit", ["<", '<a x="', "<p ", "<b><div></i>", "<td>x", "<li>x", " ", "`", "<key_1><link_1>", "<fcel>x<lcel><nl>"]
+)
+def test_decoding_takes_linear_time(unit):
+    def seconds(repeats):
+        reply = "<table>" + unit * repeats
+        started = time.process_time()
+        html_to_markdown(reply)
+        granite_docling.fill(reply, Page(1, 1))
+        without_loop(without_fence(reply))
+        loops_in_words(reply)
+        return time.process_time() - started
+
+    # Quadratic time would give 100.
+    assert seconds(5000) < 30 * seconds(500) + 0.1
