@@ -142,11 +142,24 @@ def test_thinking_and_only_an_outer_fence_are_removed(reply, expected):
 
 
 @pytest.mark.parametrize(
-    "unit", ["<", '<a x="', "<p ", "<b><div></i>", "<td>x", "<li>x", " ", "`", "<key_1><link_1>", "<fcel>x<lcel><nl>"]
+    "unit",
+    [
+        "<",
+        '<a x="',
+        "<p ",
+        "<b><div></i>",
+        "<td>x",
+        "<ul><li>x<br>",
+        "<div>x</div>",
+        " ",
+        "`",
+        "<key_1><link_1>",
+        "<fcel>x<lcel><nl>",
+    ],
 )
 def test_decoding_takes_linear_time(unit):
     def seconds(repeats):
-        reply = "<table>" + unit * repeats
+        reply = unit * repeats
         started = time.process_time()
         html_to_markdown(reply)
         granite_docling.fill(reply, Page(1, 1))

@@ -1,7 +1,7 @@
 """A model's HTML as a tree. An HTML parser alone would drop text that looks like a tag, or that lies too deep."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from lxml import etree
 
@@ -31,6 +31,31 @@ _TAG = re.compile(
 _UNTIDY_TAG = re.compile(r"""<()([a-z][a-z0-9]*+)\s++[\w-]++=[^<>]*+>""", re.IGNORECASE)
 _CUT_TAG = re.compile(r"</?([a-z0-9]*+)(\s[^<>]*+)?\Z")
 _CUT_DESCRIPTION = re.compile(r'\balt="([^"]*+)')
+_ATTRIBUTE = re.compile(r"[a-z][a-z-]*")
+
+
+class _Builder:
+    """A parser's target. lxml's own would walk the whole tree after each piece that it is fed."""
+
+    def __init__(self) -> None:
+        self.opened: list[str] = []
+        self._tree = etree.TreeBuilder()
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self.opened.append(tag)
+        self._tree.start(tag, {key: storable(value) for key, value in attributes.items() if _ATTRIBUTE.fullmatch(key)})
+
+    def end(self, tag: str) -> None:
+        self._tree.end(self.opened.pop())
+
+    def data(self, text: str) -> None:
+        # An entity can name any character.
+        self._tree.data(storable(text))
+
+    def close(self) -> Element:
+        while self.opened:
+            self.end(self.opened[-1])
+        return self._tree.close()
 
 
 def _without_cut_tag(html: str) -> str:
@@ -59,9 +84,11 @@ def _tokens(html: str) -> Iterator[tuple[str, str, bool]]:
 
 def parse_html(html: str) -> Element:
     """The body of any text. Tags that a cut-off reply leaves open are closed."""
-    parser = etree.HTMLPullParser(events=("start", "end"), huge_tree=True)
+    builder = _Builder()
+    # The stubs ask for `comment` and for bytes; lxml needs neither of a target.
+    parser = etree.HTMLParser(target=builder, huge_tree=True)  # type: ignore[arg-type]
     parser.feed("<html><body>")
-    opened: list[str] = []
+    opened = builder.opened
     for source, name, closes in _tokens(_without_cut_tag(storable(html))):
         if name in _WRAPPERS or not source:
             continue
@@ -75,10 +102,5 @@ def parse_html(html: str) -> Element:
             inner = opened[::-1]
             source = "".join(f"</{tag}>" for tag in inner[: inner.index("div") + 1])
         parser.feed(source)
-        for event, element in parser.read_events():
-            if event == "start" and isinstance(element, Element):
-                opened.append(element.tag)
-            else:
-                opened.pop()
     body: Element = parser.close()[0]
     return body

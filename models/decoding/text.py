@@ -8,7 +8,7 @@ _OPENING_FENCE = re.compile(r"(`{3,}+)[ \t]*+(markdown|md|html|json|text|)[ \t\r
 
 def storable(text: str) -> str:
     """No file or XML tree can hold lone surrogates or control characters."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return _UNSTORABLE.sub("\ufffd", text.replace("\f", "\n"))
 
 
 def without_thinking(reply: str) -> str:
