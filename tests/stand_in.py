@@ -1,10 +1,11 @@
 """An OpenAI-compatible server on loopback, for scripted replies and faults."""
 
 import json
-import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests import stand_in_vllm
 
 
 def completion(text, finish_reason="stop"):
@@ -13,11 +14,7 @@ def completion(text, finish_reason="stop"):
 
 
 def read_labelled_lines(body):
-    """Answer each key from a `key: value` line of the document."""
-    document = body["messages"][-1]["content"].partition("Question:")[0]
-    keys = body["response_format"]["json_schema"]["schema"]["properties"]
-    found = {key: re.search(rf"{key}: (.+)", document) for key in keys}
-    return completion(json.dumps({key: line and line[1].strip() for key, line in found.items()}))
+    return completion(stand_in_vllm.read_labelled_lines(body))
 
 
 class StandIn(ThreadingHTTPServer):
@@ -28,6 +25,7 @@ class StandIn(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.reader = f"m@{self.url}"
+        self.models = [{"id": "m"}, {"id": "other"}]
         self.reply = read_labelled_lines
         self.bodies, self.times, self.keys = [], [], []
 
@@ -54,7 +52,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     def do_GET(self):
-        self._send(200, {"data": [{"id": "m"}, {"id": "other"}]}, {})
+        self._send(200, {"data": self.server.models}, {})
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -2,7 +2,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from parserig.core.settings import Settings
 from parserig.core.store import MARKER, Store
 from parserig.serving.pipeline import parse_documents
 from tests.faulty_parser import RECIPE
+from tests.served import is_running, wait_until
 from tests.support import ROOT, write, write_pdf
 
 
@@ -33,20 +33,6 @@ def calls():
     pages = sorted(line.partition(" ")[2] for line in log.read_text().splitlines()) if log.exists() else []
     log.unlink(missing_ok=True)
     return pages
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_running(pid):
-    try:
-        return Path("/proc", pid, "stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
 
 
 def test_a_document_that_crashes_hangs_or_raises_fails_alone():

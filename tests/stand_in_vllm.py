@@ -1,0 +1,134 @@
+#!/usr/bin/env python3
+"""Stands in for `vllm serve`, for faults and load: fixed slots, fixed latency, and replies in Chandra's form.
+
+STAND_IN names a folder. It reads `script.json` there, and appends what happens to `events.jsonl`.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+KNOWN_TEXT = (
+    "Harbour Garden Notice. The orchard gate opens every morning at seven. Please return borrowed ladders before "
+    "sunset. Tickets for the winter lantern walk cost twelve coins."
+)
+
+
+def mark_of(url):
+    return "m" + hashlib.sha1(url.encode()).hexdigest()[:12]
+
+
+def note(event, **facts):
+    line = json.dumps({"event": event, "pid": os.getpid(), "time": time.time(), **facts})
+    with Path(os.environ["STAND_IN"], "events.jsonl").open("a") as log:
+        log.write(line + "\n")
+
+
+def once(name):
+    """True for the first of all servers that asks."""
+    try:
+        Path(os.environ["STAND_IN"], f"{name}.used").touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
+def block(text):
+    return f'<div data-bbox="100 100 900 200" data-label="Text"><p>{text}</p></div>'
+
+
+def read_labelled_lines(body):
+    """Answer each key from a `key: value` line of the document."""
+    document = body["messages"][-1]["content"].partition("Question:")[0]
+    keys = body["response_format"]["json_schema"]["schema"]["properties"]
+    found = {key: re.search(rf"{key}: (.+)", document) for key in keys}
+    return json.dumps({key: line and line[1].strip() for key, line in found.items()})
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def send(self, status, payload):
+        data = json.dumps(payload).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def reply(self, text):
+        self.send(200, {"choices": [{"message": {"content": text}, "finish_reason": "stop"}]})
+
+    def do_GET(self):
+        self.send(200, {"data": [{"id": self.server.name}], "version": "stand-in"})
+
+    def do_POST(self):
+        server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        script, content = server.script, body["messages"][-1]["content"]
+        if isinstance(content, str):
+            note("question")
+            return self.reply(read_labelled_lines(body) if "response_format" in body else "Green.")
+        mark = mark_of(content[0]["image_url"]["url"])
+        server.known = server.known or mark
+        if mark == server.known:
+            return self.reply(script.get("garbage") or block(KNOWN_TEXT))
+        note("asked", mark=mark)
+        fault = script.get("faults", {}).get(mark)
+        if fault in ("crash always", 400) or (fault and once(mark)):
+            if isinstance(fault, int):
+                return self.send(fault, {"error": "scripted"})
+            if fault == "hang":
+                time.sleep(600)
+            print("RuntimeError: scripted crash", flush=True)
+            os._exit(1)
+        with server.slots:
+            started = time.time()
+            time.sleep(script.get("latency", 0))
+            note("answered", mark=mark, started=started)
+        return self.reply(block(f"mark: {mark}") + script.get("reply", ""))
+
+    def log_message(self, *_):
+        pass
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def handle_error(self, *_):
+        """A client that hangs up is part of some tests."""
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    for flag in ("--host", "--port", "--served-model-name"):
+        parser.add_argument(flag)
+    given = parser.parse_known_args()[0]
+    script = json.loads(Path(os.environ["STAND_IN"], "script.json").read_text())
+    # Like vLLM's engine it is a process of its own; worse, it leaves the process group.
+    engine = subprocess.Popen(["sleep", "3600"], start_new_session=True)
+    note("started", arguments=sys.argv[1:], gpus=os.environ.get("CUDA_VISIBLE_DEVICES"), engine=engine.pid)
+    if script.get("fails_to_start"):
+        sys.exit("ValueError: no such flag")
+    name = given.served_model_name
+    if script.get("port") == "taken" and once("port"):
+        taker = Server((given.host, int(given.port)), Handler)  # noqa: F841  (holds the port)
+    elif script.get("port") == "shared" and once("port"):
+        name = "chandra"
+    time.sleep(script.get("boot", 0))
+    server = Server((given.host, int(given.port)), Handler)
+    server.name, server.script, server.known = name, script, None
+    server.slots = threading.Semaphore(script.get("slots", 1000))
+    note("ready")
+    server.serve_forever()
+
+
+if __name__ == "__main__":
+    main()
