@@ -1,11 +1,12 @@
 """The one scheduler: it staffs jobs with stations, and hands out tasks as each station has room."""
 
 import math
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from queue import Empty, SimpleQueue
@@ -217,7 +218,9 @@ def run_jobs(jobs: Sequence[Job], cluster: Cluster, settings: Settings) -> None:
             if job.tasks
         ]
         if runs:
-            _Scheduler(runs, cluster, settings).run()
+            # Ray announces a dead actor on standard output, which is for results.
+            with redirect_stdout(sys.stderr):
+                _Scheduler(runs, cluster, settings).run()
     for run in runs:
         if run.unfinished:
             left = counted(run.unfinished, run.job.unit or "request")

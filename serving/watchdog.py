@@ -1,6 +1,7 @@
 """Runs a command, and ends all that it started once the command ends or standard input closes.
 
 The rig holds the other end of that pipe, so this works however the rig ends, SIGKILL included.
+Two run, one inside the other, and either is enough: Ray kills an actor's direct children as it exits.
 """
 
 import ctypes
@@ -15,6 +16,7 @@ from contextlib import suppress
 import psutil
 
 GRACE_SECONDS = 10
+_INNER = "--inner"
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -50,9 +52,12 @@ def main() -> int:
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
     try:
-        command = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL)
+        if sys.argv[1] == _INNER:
+            command = subprocess.Popen(sys.argv[2:], stdin=subprocess.DEVNULL)
+        else:
+            command = subprocess.Popen([sys.executable, "-P", __file__, _INNER, *sys.argv[1:]])
     except OSError as error:
-        print(f"can't run {sys.argv[1]}: {error.strerror}", file=sys.stderr)
+        print(f"can't run {sys.argv[2]}: {error.strerror}", file=sys.stderr)
         return 127
     while command.poll() is None:
         if 0 in select.select([0, wake], [], [])[0] or set(os.read(wake, 64)) != {signal.SIGCHLD}:

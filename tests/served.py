@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -34,13 +35,16 @@ def is_running(pid):
         return False
 
 
-def other_processes():
-    """In an isolated test, all but the test and its shell."""
-    return [" ".join(each.info["cmdline"]) for each in psutil.process_iter(["cmdline"]) if _is_other(each)]
-
-
-def _is_other(process):
-    return process.pid not in (1, os.getpid()) and process.info["cmdline"] and is_running(process.pid)
+def assert_no_process_is_left(but="^$"):
+    """In an isolated test, where every process is one that it started."""
+    deadline = time.monotonic() + 30
+    while True:
+        others = (each for each in psutil.process_iter(["cmdline"]) if each.pid not in (1, os.getpid()))
+        commands = (" ".join(each.info["cmdline"] or ()) for each in others)
+        if not (left := [command for command in commands if command and not re.search(but, command)]):
+            return
+        assert time.monotonic() < deadline, left
+        time.sleep(0.1)
 
 
 def listening_beyond_loopback():

@@ -181,15 +181,14 @@ def test_a_full_disk_stops_the_run_and_a_rerun_completes_it(project, monkeypatch
     project.assert_whole(run_json(*QA), finished)
 
 
-def test_a_killed_watchdog_takes_its_server_along(project):
+@pytest.mark.parametrize("watchdog", [0, 1])
+def test_either_watchdog_may_be_killed(project, watchdog):
     project.script(latency=0.3)
     with project.start(*QA, "--json") as rig:
         project.wait_for_pages()
         first = project.events("started")[0]
-        psutil.Process(first["pid"]).parent().kill()
+        psutil.Process(first["pid"]).parents()[watchdog].kill()
         assert json.loads(rig.communicate(timeout=120)[0])["complete"]
-    # The stand-in's engine left the process group, which only a living watchdog can follow.
-    os.kill(first["engine"], signal.SIGKILL)
     project.assert_no_server_is_left()
 
 

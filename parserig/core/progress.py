@@ -1,16 +1,28 @@
 """Progress, always on standard error."""
 
+import io
 import sys
 from typing import NoReturn
 
 from tqdm import tqdm
 
 
+class _LogLines(io.TextIOBase):
+    """A log can't be redrawn, so each update is a line."""
+
+    def write(self, text: str) -> int:
+        if line := text.replace("\x1b[A", "").strip():
+            print(line, file=sys.stderr, flush=True)
+        return len(text)
+
+
 def progress_bar(label: str, total: int, unit: str) -> "tqdm[NoReturn]":
-    # A log file gets an update now and then, not ten a second.
-    interval = 0.1 if sys.stderr.isatty() else 30
-    return tqdm(desc=label, total=total, unit=unit, mininterval=interval, maxinterval=60, file=sys.stderr)
+    if sys.stderr.isatty():
+        return tqdm(desc=label, total=total, unit=unit, file=sys.stderr)
+    line = "{desc}: {n_fmt}/{total_fmt} [{elapsed}<{remaining}, {rate_fmt}]"
+    return tqdm(desc=label, total=total, unit=unit, mininterval=30, maxinterval=60, bar_format=line, file=_LogLines())
 
 
 def say(text: str) -> None:
-    tqdm.write(text, file=sys.stderr)
+    # Not through tqdm's lock, since a signal handler may be speaking.
+    print("\r\x1b[K" * sys.stderr.isatty() + text, file=sys.stderr, flush=True)
