@@ -31,7 +31,7 @@ class Accuracy(Struct):
 
 
 class Source(Struct, omit_defaults=True):
-    kind: Literal["parser", "predictions", "answers", "floor", "ceiling"]
+    kind: Literal["parser", "predictions", "answers", "floor", "ceiling", "reference"]
     data_hash: str
     parser: ParserIdentity | None = None
     path: str | None = None

@@ -1,0 +1,67 @@
+"""The rows of a redline run, before they are scored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from parserig.core.errors import some_of
+from parserig.core.files import read_text
+from parserig.core.keys import content_key
+from parserig.core.parses import Parse
+from parserig.core.records import ParserIdentity
+from parserig.core.store import Store
+from parserig.eval.qa_track.results import Source
+from parserig.eval.redline_track.results import Answer
+from parserig.eval.redline_track.suite import RedlineSuite
+from parserig.eval.suites.saved import MarkdownFolder
+
+
+@dataclass
+class Arm:
+    name: str
+    source: Source
+    # For each repeat, by contract.
+    parses: list[dict[str, Parse]]
+    # For each contract in each repeat, the seconds of each page.
+    seconds: list[list[float]] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
+
+
+def _text_hash(parses: dict[str, Parse]) -> str:
+    return content_key([(parse.status, parse.markdown) for parse in parses.values()])
+
+
+def from_parser(parser: ParserIdentity, suite: RedlineSuite, repeats: Sequence[Sequence[Parse]], store: Store) -> Arm:
+    source = Source("parser", content_key([parse.sha256 for parse in repeats[0]]), parser=parser)
+    arm = Arm(parser.name, source, [dict(zip(suite.contracts, parses, strict=True)) for parses in repeats])
+    for repeat, parses in enumerate(repeats):
+        shelf = store.parses(parser, repeat)
+        for parse in parses:
+            records = [shelf.get(parse.sha256, page) for page in range(len(parse.pages))]
+            if records and all(records):
+                arm.seconds.append([sum(attempt.seconds for attempt in each.attempts) for each in records if each])
+    return arm
+
+
+def from_markdown(name: str, folder: Path, whole: RedlineSuite, asked: RedlineSuite) -> Arm:
+    saved = MarkdownFolder(folder)
+    saved.check_against([f"{contract}.pdf" for contract in whole.contracts])
+    parses = {contract: saved.parse_of(f"{contract}.pdf") for contract in asked.contracts}
+    return Arm(name, Source("predictions", _text_hash(parses), path=str(folder.absolute())), [parses])
+
+
+def references(suite: RedlineSuite, notes: list[str]) -> list[Arm]:
+    """Their text is the same on both splits, so the store gives both the same answers and verdicts."""
+    texts = {}
+    for name in ("oracle", "accepted", "blind"):
+        lacking = [contract for contract in suite.contracts if not suite.view(contract, name).is_file()]
+        if not lacking:
+            texts[name] = [read_text(suite.view(contract, name)).strip() for contract in suite.contracts]
+        elif name == "blind":
+            notes.append(f"No blind row, and so no gap closed: the suite has no blind view of {some_of(lacking)}.")
+    texts["empty"] = [""] * len(suite.contracts)
+    arms = []
+    for name, views in texts.items():
+        parses = {each: Parse(each, "ok", markdown=view) for each, view in zip(suite.contracts, views, strict=True)}
+        arms.append(Arm(name, Source("reference", _text_hash(parses)), [parses]))
+    return arms

@@ -1,0 +1,18 @@
+"""A model's reply without its packaging."""
+
+from parserig.core.files import load_json
+
+
+def without_thinking(reply: str) -> str:
+    """A reply that was cut off while thinking is empty."""
+    return (reply.partition("</think>")[2] if reply.lstrip().startswith("<think>") else reply).strip()
+
+
+def json_object(reply: str) -> dict[str, object]:
+    """The object in a reply, fenced or not; empty if there is none."""
+    text = without_thinking(reply)
+    try:
+        found = load_json(text[text.find("{") : text.rfind("}") + 1], strict=False)
+    except (ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}

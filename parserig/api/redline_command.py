@@ -1,0 +1,187 @@
+"""`parserig redline`: parse, score the strikes, read, judge and rank."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import UNSET
+
+from parserig.api.arguments import check_limit, chosen_recipes
+from parserig.core.documents import Document
+from parserig.core.errors import InputError, suggest
+from parserig.core.files import PathLike
+from parserig.core.keys import content_key
+from parserig.core.origin import origin_now
+from parserig.core.protocol import Protocol
+from parserig.core.settings import Settings, load_settings
+from parserig.core.store import Store
+from parserig.core.suite import Suite
+from parserig.eval.reader import choose_reader, keep_reader
+from parserig.eval.redline_track import arms, judging, reading
+from parserig.eval.redline_track.answer_rates import add_answer_rates, judge_by_token
+from parserig.eval.redline_track.arms import Arm
+from parserig.eval.redline_track.costs import cost_of_a_pass, latency_of
+from parserig.eval.redline_track.results import RedlineFacts, RedlineResult, Row
+from parserig.eval.redline_track.strike_rates import add_strike_rates
+from parserig.eval.redline_track.suite import SPLITS, RedlineSuite, Split, load_redline_suite, read_manifest
+from parserig.serving.chat import Backend
+from parserig.serving.client import open_backend
+from parserig.serving.pipeline import parse_documents
+from parserig.serving.recipe import LibraryRecipe
+
+
+def _check_options(split: str, parses: int, asks: int, prices: Mapping[str, float], names: Sequence[str]) -> None:
+    if split not in SPLITS:
+        raise InputError(f"there is no split {split!r}; {suggest(split, SPLITS)}")
+    if not (1 <= parses <= reading.MOST_REPEATS and 1 <= asks <= reading.MOST_REPEATS):
+        raise InputError(f"give from 1 to {reading.MOST_REPEATS} parses and asks")
+    if not names:
+        raise InputError("nothing to score; give --parser NAME or --predictions NAME=DIR")
+    for name, price in prices.items():
+        if name not in names:
+            raise InputError(f"--price {name}: no row has that name; {suggest(name, names)}")
+        if not math.isfinite(price) or price < 0:
+            raise InputError(f"--price {name}: give dollars per 1,000 pages, zero or more")
+
+
+def _parsed_arms(
+    recipes: Sequence[LibraryRecipe], suite: RedlineSuite, split: Split, parses: int, store: Store, settings: Settings
+) -> list[Arm]:
+    documents = [Document.at(suite.pdf(contract, split)) for contract in suite.contracts] if recipes else []
+    return [
+        arms.from_parser(
+            recipe.identity(),
+            suite,
+            [parse_documents(recipe, documents, store, settings, repeat) for repeat in range(parses)],
+            store,
+        )
+        for recipe in recipes
+    ]
+
+
+def _page_count(suite: RedlineSuite, split: Split) -> int:
+    if manifest := read_manifest(suite.folder):
+        return sum(manifest.contracts[contract].pages for contract in suite.contracts)
+    import pymupdf
+
+    suite.require_pdfs(split)
+    try:
+        return sum(len(pymupdf.open(suite.pdf(contract, split))) for contract in suite.contracts)
+    except pymupdf.FileDataError as error:
+        raise InputError(f"can't count the pages to price ({error}); replace the file") from error
+
+
+def _row(arm: Arm) -> Row:
+    parses = [(contract, parse) for repeat in arm.parses for contract, parse in repeat.items()]
+    statuses = Counter(status for _, status in {(contract, parse.status) for contract, parse in parses})
+    return Row(
+        source=arm.source,
+        parses=len(arm.parses),
+        latency=latency_of(arm.seconds),
+        failed_docs=statuses["failed"],
+        partial_docs=statuses["partial"],
+        doc_errors={contract: parse.error for contract, parse in parses if parse.error},
+        details=[],
+    )
+
+
+def _read_and_grade(
+    result: RedlineResult,
+    every: Sequence[Arm],
+    suite: RedlineSuite,
+    reader: Backend,
+    grader: Backend | None,
+    store: Store,
+) -> str | None:
+    """Returns the fault of the reader or the judge, if either could not be reached."""
+    result.reader, result.judge = reader.identity, grader.identity if grader else None
+    result.prompt_hash = content_key(reading.INSTRUCTIONS, grader and judging.INSTRUCTIONS)
+    replies = reading.read_contracts(every, suite.questions, result.asks, reader, store)
+    result.reader_usage, fault = replies.usage, None
+    answered = [answer for arm in every for answer in arm.answers if answer.outcome == "answered"]
+    judging.audit_answers(answered, suite.questions)
+    if grader:
+        result.judge_usage, fault = judging.judge_answers(answered, suite.questions, grader, store)
+        result.judge_by_token = judge_by_token(answered)
+    return replies.fault or fault
+
+
+def redline(
+    suite: PathLike,
+    parsers: str | Iterable[str] | None = None,
+    *,
+    predictions: Mapping[str, PathLike] | None = None,
+    split: Split = "tagged",
+    reader: str | None = None,
+    judge: str | None = None,
+    parses: int = 1,
+    asks: int = 1,
+    prices: Mapping[str, float] | None = None,
+    protocol: Protocol | str | None = None,
+    out: PathLike | None = None,
+    limit: int | None = None,
+    concurrency: int | None = None,
+    workers: int | None = None,
+    page_timeout: float | None = None,
+    details: bool = False,
+) -> RedlineResult:
+    """`reader="none"` gives the model-free measure alone. `prices` are dollars per 1,000 pages, by row."""
+    settings = load_settings(
+        reader=reader, out=out, concurrency=concurrency, workers=workers, page_timeout=page_timeout
+    )
+    check_limit(limit)
+    if protocol is not None and Protocol.named(str(protocol)) is not Protocol.PARSERIG:
+        raise InputError(f"the protocol {protocol} has no redline track; leave --protocol out")
+    predictions, prices, judge = predictions or {}, prices or {}, None if judge == "none" else judge
+    recipes = chosen_recipes(parsers, predictions, settings)
+    if judge and settings.reader == "none":
+        raise InputError("with --reader none there are no answers to judge; name a reader, or leave --judge out")
+
+    # All input is read and checked before any model starts.
+    whole = load_redline_suite(str(suite))
+    _check_options(split, parses, asks, prices, [*(recipe.name for recipe in recipes), *predictions])
+    asked, notes = whole.sample(limit), list[str]()
+    if recipes:
+        asked.require_pdfs(split)
+    pages = _page_count(asked, split) if prices else None
+    truths = {contract: asked.truth(contract) for contract in asked.contracts}
+    saved = [arms.from_markdown(name, Path(folder), whole, asked) for name, folder in predictions.items()]
+    references = arms.references(asked, notes)
+    store, readers_suite = Store(Path(settings.out)), Suite(whole.folder, [])
+    if settings.reader != "none" and not asked.questions:
+        notes.append("The suite has no questions, so no reader was asked.")
+    chosen = choose_reader(readers_suite, store, settings) if settings.reader != "none" and asked.questions else None
+    grader = open_backend(judge, settings) if judge and chosen else None
+
+    entered = [*_parsed_arms(recipes, asked, split, parses, store, settings), *saved]
+    every, deals = [*entered, *references], asked.clusters()
+    rows = [_row(arm) for arm in every]
+    data_hash = content_key(asked.questions, truths)
+    facts = RedlineFacts(
+        str(asked.folder.absolute()), data_hash, len(deals), len({*deals.values()}), len(asked.questions)
+    )
+    result = RedlineResult(facts, split, origin_now(), asks, questions=asked.questions, notes=notes)
+    result.parsers = {arm.name: row for arm, row in zip(entered, rows, strict=False)}
+    result.references = {arm.name: row for arm, row in zip(references, rows[len(entered) :], strict=True)}
+    result.differences = add_strike_rates(every, rows, truths, deals)
+    if chosen:
+        fault = _read_and_grade(result, every, asked, chosen.backend, grader, store)
+        if result.reader_usage.requests:
+            keep_reader(readers_suite, store, chosen)
+        result.differences[:0] = add_answer_rates(every, rows, asked.questions, deals, notes)
+        result.complete = fault is None
+        notes += filter(None, [fault])
+    for arm, row in zip(every, rows, strict=True):
+        price, passes = prices.get(arm.name) if arm.source.kind != "reference" else None, row.parses * asks
+        correct, tokens = (row.accuracy or 0) * row.answers, sum(answer.tokens for answer in arm.answers)
+        row.cost = cost_of_a_pass(pages, price, correct / passes, tokens / passes)
+
+    sources = {name: (row.source, row.parses) for name, row in result.parsers.items()}
+    key = content_key(facts, split, asks, result.reader, result.judge, sources, result.complete)
+    store.put_result("redline", key, result)
+    if not details:
+        result.questions = UNSET
+        for row in rows:
+            row.details = row.spans = UNSET
+    return result

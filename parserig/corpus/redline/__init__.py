@@ -1,0 +1,1 @@
+"""Makes redline suites from DOCX files, and redlines from plain contracts."""
