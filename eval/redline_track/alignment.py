@@ -5,6 +5,7 @@ tables and notes. Everything else is looked for only between its pinned neighbou
 """
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +14,7 @@ from rapidfuzz import fuzz
 from parserig.eval.redline_track.anchors import GRAM, Run, shared_runs
 from parserig.eval.redline_track.dialects import STRUCK, Marked
 from parserig.eval.redline_track.letters import Indexes, letters_of, text_of
-from parserig.eval.redline_track.stretches import best_reading, matches, matches_from_the_end
+from parserig.eval.redline_track.stretches import CONVINCING, best_reading, matches, matches_from_the_end
 from parserig.eval.redline_track.truth import Truth
 
 NOWHERE = -1
@@ -125,23 +126,36 @@ class Alignment:
                 reach, last_taken = 2 * (last - first) + GRAM, ends[bisect_right(ends, after.found) - 1]
                 following = room[resume : min(next_taken, resume + reach)]
                 leading = room[max(last_taken, after.found - reach) : after.found]
+                first, last = self._complete_paragraphs(first, last, following, leading)
                 jumps.append((first, last, np.concatenate([following, leading])))
         for first, last, places in jumps:
             self._pin(first, last, places[self.source[places] == NOWHERE], rounds + 1)
 
-    def _pairs(self, start: int, end: int, room: Indexes) -> tuple[Indexes, Indexes]:
-        found, here = text_of(self.found.codes[room]), np.arange(start, end)
-        text, is_gone = self.true.text[start:end], self.true.is_gone[start:end]
-        has_edits = is_gone.any()
-        if has_edits:
-            starts = self.true.span_starts
-            edges = sorted({start, *starts[bisect_right(starts, start) : bisect_left(starts, end)], end})
-            parts = [self.true.text[first:last] for first, last in pairwise(edges)]
-            optional = np.flatnonzero(self.true.is_gone[edges[:-1]]).tolist()
-            here = here[np.repeat(best_reading(parts, optional, found), np.diff(edges))]
-            text = text_of(self.true.codes[here])
+    def _link_if_exact(self, start: int, end: int, room: Indexes, at_its_end: bool) -> bool:
+        fused = np.arange(start, end)
+        for here in (fused, fused[~self.true.is_gone[start:end]]):
+            there = room[max(0, len(room) - len(here)) :] if at_its_end else room[: len(here)]
+            if np.array_equal(self.true.codes[here], self.found.codes[there]) and (self.source[there] == NOWHERE).all():
+                self._link(here, there)
+                return True
+        return False
 
-        def pairs(runs: list[Run]) -> tuple[Indexes, Indexes]:
+    def _complete_paragraphs(self, start: int, end: int, following: Indexes, leading: Indexes) -> tuple[int, int]:
+        """A pinned paragraph has first claim on the text beside its pin. Returns what is left of the stretch."""
+        starts = self.true.paragraph_starts
+        tail_end, head_start = starts[bisect_left(starts, start)], starts[bisect_right(starts, end) - 1]
+        if tail_end <= end and self._link_if_exact(start, tail_end, following, at_its_end=False):
+            start = tail_end
+        if head_start >= start and self._link_if_exact(head_start, end, leading, at_its_end=True):
+            end = head_start
+        return start, end
+
+    def _pairs(self, start: int, end: int, room: Indexes) -> tuple[Indexes, Indexes]:
+        """The characters of a short stretch that match, and where."""
+        found, fused = text_of(self.found.codes[room]), np.arange(start, end)
+
+        def pairs(here: Indexes, match: Callable[[str, str], list[Run]]) -> tuple[Indexes, Indexes]:
+            runs = match(text_of(self.true.codes[here]), found)
             ours = [position for run in runs for position in range(run.true, run.true + run.size)]
             theirs = [position for run in runs for position in range(run.found, run.found + run.size)]
             return here[ours], room[theirs]
@@ -150,10 +164,20 @@ class Alignment:
             ours, theirs = candidate
             return len(ours), int((self.true.is_gone[ours] == self.is_struck[theirs]).sum())
 
-        forward = pairs(matches(text, found))
-        if not has_edits or text == found:
-            return forward
-        return max(forward, pairs(matches_from_the_end(text, found)), key=merit)
+        if not self.true.is_gone[start:end].any():
+            return pairs(fused, matches)
+        starts = self.true.span_starts
+        edges = sorted({start, *starts[bisect_right(starts, start) : bisect_left(starts, end)], end})
+        parts = [self.true.text[first:last] for first, last in pairwise(edges)]
+        optional = np.flatnonzero(self.true.is_gone[edges[:-1]]).tolist()
+        reading = fused[np.repeat(best_reading(parts, optional, found), np.diff(edges))]
+        if text_of(self.true.codes[reading]) == found:
+            return reading, room
+        candidates = [pairs(reading, matches), pairs(reading, matches_from_the_end)]
+        # Live text that the parse lacks can happen to spell a deleted span that it has.
+        if len(reading) < len(fused) and len(candidates[0][0]) < len(reading) - CONVINCING:
+            candidates.append(pairs(fused, matches))
+        return max(candidates, key=merit)
 
     def _compare(self, start: int, end: int, room: Indexes) -> None:
         self._link(*self._pairs(start, end, room))
@@ -171,10 +195,9 @@ class Alignment:
     def _find_displaced_paragraphs(self) -> None:
         """Cells that were read column by column, and notes, which may stand on any page."""
         is_found = self.position != NOWHERE
-        found_before = np.concatenate([[0], np.cumsum(is_found)]).tolist()
         latest = self.position[np.maximum.accumulate(np.where(is_found, np.arange(len(is_found)), 0))]
         for paragraph, (start, end) in zip(self.true.paragraphs, pairwise(self.true.paragraph_starts), strict=True):
-            if end - start < SHORTEST_MOVABLE or found_before[end] - found_before[start] == end - start:
+            if end - start < SHORTEST_MOVABLE or self.position[start:end].min() != NOWHERE:
                 continue
             reach = len(self.found.text) if paragraph.place == "note" else NEARBY
             fused = np.arange(start, end)

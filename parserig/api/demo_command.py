@@ -4,13 +4,18 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from parserig.api.build_negotiation_command import build_negotiation
+from parserig.api.build_redline_command import build_redline
 from parserig.api.layout_command import layout
 from parserig.api.qa_command import qa
-from parserig.core.files import PathLike
+from parserig.api.redline_command import redline
+from parserig.core.files import PathLike, write_atomically
 from parserig.core.protocol import Protocol
 from parserig.core.settings import load_settings
 from parserig.core.store import Store
+from parserig.corpus.redline import office
 from parserig.eval.qa_track.results import QAResult
+from parserig.eval.redline_track.results import RedlineResult
 from parserig.layout.results import LayoutResult
 
 PARSERS = ("pymupdf", "rapidocr")
@@ -20,6 +25,20 @@ class DemoResult(Struct):
     suite: str
     qa: QAResult
     layout: LayoutResult
+    redline: RedlineResult | None = None
+    # Why a track was left out.
+    notes: list[str] = []
+
+
+def redline_demo(
+    folder: Path, reader: str | None, out: PathLike | None, concurrency: int | None, details: bool
+) -> RedlineResult:
+    """Negotiate the sample contract and score its last draft. Only a reader that the user names is asked."""
+    from parserig.corpus.redline.sample import sample_contract
+
+    write_atomically(contract := folder / "word" / "supply.docx", sample_contract())
+    build_redline(list(build_negotiation(contract, contract.parent).drafts)[-1], folder)
+    return redline(folder, PARSERS, reader=reader or "none", out=out, concurrency=concurrency, details=details)
 
 
 def demo(
@@ -30,13 +49,18 @@ def demo(
     concurrency: int | None = None,
     details: bool = False,
 ) -> DemoResult:
-    """Write the sample suite into the store, and run both CPU parsers through both tracks."""
+    """Write the sample suite into the store, and run both CPU parsers through each track."""
     from parserig.corpus.sample import LAYOUT_TRUTH, write_sample
 
     suite = Store(Path(load_settings(out=out).out)).root / "demo-suite"
     write_sample(suite)
-    return DemoResult(
+    result = DemoResult(
         str(suite),
         qa(suite, PARSERS, reader=reader, protocol=protocol, out=out, concurrency=concurrency, details=details),
         layout(suite / LAYOUT_TRUTH, parsers=PARSERS, protocol=protocol, out=out, details=details),
     )
+    try:
+        result.redline = redline_demo(suite.with_name("demo-redline"), reader, out, concurrency, details)
+    except office.NotInstalledError as error:
+        result.notes.append(f"The redline track is left out. {error}")
+    return result

@@ -17,11 +17,17 @@ from parserig.cli.output import require_complete, show
 @options.details
 @options.output
 def demo(as_json: bool, style: str, **given: Any) -> None:
-    """Run two parsers through both tracks on a built-in sample."""
+    """Run two parsers through the QA, layout and redline tracks on a built-in sample."""
     from parserig.report.layout_tables import layout_tables
     from parserig.report.qa_tables import qa_tables
+    from parserig.report.redline_tables import redline_tables
 
     result = api.demo(**given)
-    show(result, lambda: [*qa_tables(result.qa), *layout_tables(result.layout)], as_json, style)
+    redline = redline_tables(result.redline) if result.redline else []
+    show(result, lambda: [*qa_tables(result.qa), *layout_tables(result.layout), *redline], as_json, style)
+    for note in result.notes:
+        click.echo(note, err=True)
     require_complete(result.qa)
+    if result.redline:
+        require_complete(result.redline)  # type: ignore[arg-type]
     click.echo(f"The sample is fictitious. It is in {result.suite}; lay out your own suite the same way.", err=True)

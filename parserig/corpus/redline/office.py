@@ -43,13 +43,17 @@ _PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
 """
 
 
+class NotInstalledError(InputError):
+    """The demo goes on without the track."""
+
+
 def is_installed() -> bool:
     return shutil.which("soffice") is not None
 
 
 def version() -> str:
     if not is_installed():
-        raise InputError(INSTALL)
+        raise NotInstalledError(INSTALL)
     try:
         done = subprocess.run(["soffice", "--version"], capture_output=True, text=True, timeout=120, check=True)
     except (OSError, subprocess.SubprocessError) as error:

@@ -83,11 +83,13 @@ class _Reader:
 
     def _paragraph(self, element: Element, place: Place, tracked: Tracked, cell: Cell | None) -> Iterator[Paragraph]:
         paragraph = Paragraph(element, place, mark=_marked(tracked, element, f"pPr/{W}rPr"), cell=cell)
-        paragraph.item = self._lists.item(element)
         outline = self._styles.of_paragraph(element, "pPr/outlineLvl") or ""
         paragraph.heading_level = int(outline) + 1 if outline in tuple("012345") else 0
         boxes: list[Paragraph] = []
         self._inline(element, paragraph, tracked, False, boxes)
+        # An empty paragraph that only holds a section break, or is hidden, takes no number.
+        is_unseen = value_of(element, "pPr/sectPr") is not None or is_on(value_of(element, "pPr/rPr/vanish"))
+        paragraph.item = None if is_unseen and not paragraph.pieces else self._lists.item(element)
         yield paragraph
         yield from boxes
 

@@ -72,7 +72,7 @@ def reword(
 ) -> tuple[list[Candidate], Replies]:
     replies = ask(model, [_request(candidate) for candidate in candidates], store, "questions")
     written = [
-        _reworded(candidate, attempt.raw, model.identity.name)
+        _reworded(candidate, attempt.raw, model.identity.name.partition("@")[0])
         for candidate, attempt in zip(candidates, replies.attempts, strict=True)
         if attempt is not None
     ]
