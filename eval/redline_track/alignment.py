@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 from rapidfuzz import fuzz
+from rapidfuzz.distance import LCSseq
 
 from parserig.eval.redline_track.anchors import GRAM, Run, shared_runs
 from parserig.eval.redline_track.dialects import STRUCK, Marked
@@ -23,6 +24,8 @@ LONG_STRETCH = 300
 MOST_PINNING_ROUNDS = 4
 # Text that nothing pins is compared in pieces of this size, which keeps the time linear.
 LONGEST_COMPARISON = 2_000
+# Any two texts share about two fifths of their letters, in order.
+UNRELATED = 0.55
 # How far from its neighbours a cell or line may have been put.
 NEARBY = 1_500
 SHORTEST_MOVABLE = 3
@@ -75,6 +78,14 @@ class Alignment:
         self.source[taken[taken != NOWHERE]] = NOWHERE
         taken[:] = NOWHERE
 
+    def _without_overhang(self, run: Run, start: int) -> Run:
+        """Many paragraphs begin or end alike, so a few letters of the next one pin nothing."""
+        starts, first = self.true.paragraph_starts, start + run.true
+        head = starts[bisect_left(starts, first)] - first
+        tail = first + run.size - starts[bisect_right(starts, first + run.size) - 1]
+        head, tail = (size if size < GRAM else 0 for size in (head, tail))
+        return Run(run.true + head, run.found + head, run.size - head - tail)
+
     def _without_strays(self, runs: list[Run], start: int) -> list[Run]:
         """A few words that turn up alone, far from the rest of their paragraph, are a coincidence."""
         rank = np.argsort(np.argsort([run.found for run in runs])).tolist()
@@ -100,7 +111,8 @@ class Alignment:
         if rounds == 0 or (rounds < MOST_PINNING_ROUNDS and max(len(ours), len(theirs)) > LONG_STRETCH):
             for allow_repeats in (False, True):
                 found = shared_runs(ours, self.true.is_gone[start:end], theirs, allow_repeats)
-                if runs := self._without_strays(found, start):
+                trimmed = (self._without_overhang(run, start) for run in found)
+                if runs := self._without_strays([run for run in trimmed if run.size > 0], start):
                     break
         if not runs:
             pieces = -(-min(len(ours), len(theirs)) // LONGEST_COMPARISON)
@@ -180,6 +192,11 @@ class Alignment:
         return max(candidates, key=merit)
 
     def _compare(self, start: int, end: int, room: Indexes) -> None:
+        shorter = min(end - start, len(room))
+        if shorter > LONG_STRETCH:
+            shared = LCSseq.similarity(self.true.text[start:end], text_of(self.found.codes[room]))
+            if shared < UNRELATED * shorter:
+                return
         self._link(*self._pairs(start, end, room))
 
     def _whole_line(self, text: str, near: int, reach: int, own: range) -> int | None:

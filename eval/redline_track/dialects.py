@@ -71,7 +71,7 @@ _ENTITY = re.compile(r"&#?\w{1,32};")
 _ATTRIBUTE = re.compile(r"""(?<![\w-])(style|class)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""", re.IGNORECASE)
 _DECORATION = re.compile(r"text-decoration(?:-line)?\s*:([^;}]*)", re.IGNORECASE)
 _STYLE_SHEET = re.compile(r"<style\b[^<>]*>([^<]*(?:<!--[^<]*)?)", re.IGNORECASE)
-_TABLE_RULE = re.compile(r"^[ :|-]*-[ :]*\|[ :|-]*$", re.MULTILINE)
+_TABLE_RULE = re.compile(r"^\|?[ :]*+-++[ :]*+\|[ :|-]*+$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
