@@ -27,6 +27,10 @@ _TOO_LONG = re.compile(
     r"|(?:prompt|input) is too long|max_(?:completion_)?tokens.{0,40}too large",
     re.IGNORECASE,
 )
+# Servers other than vLLM and OpenAI have their own words for why a reply ended.
+_FINISH_REASONS = dict.fromkeys(("", "eos", "eos_token", "end_turn", "stop_sequence"), "stop") | {
+    "max_tokens": "length"
+}
 _BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=30) + tenacity.wait_random(0, 0.25)
 
 
@@ -245,9 +249,10 @@ class Connection:
             # The room kept for the reply counts against the context, and the document itself may well fit.
             return self._complete({name: value for name, value in body.items() if name != "max_tokens"})
         choice, usage = completion.choices[0], completion.usage or _Usage()
+        reason = (choice.finish_reason or "").lower()
         return Attempt(
             choice.message.content or "",
-            choice.finish_reason or "stop",
+            _FINISH_REASONS.get(reason, reason),
             seconds,
             input_tokens=usage.prompt_tokens or 0,
             cached_tokens=(usage.prompt_tokens_details or _PromptDetails()).cached_tokens or 0,

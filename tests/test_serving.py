@@ -258,3 +258,12 @@ def test_doctor_and_models_say_what_is_missing(monkeypatch):
     checks = {check["name"]: check for check in run_json("doctor")["checks"]}
     assert (checks["GPU"]["passed"], checks["Parser pymupdf"]["passed"]) == (False, True)
     assert "needs a GPU" in run_json("models")["parsers"]["chandra-2"]["status"]
+
+
+def test_fetch_names_what_it_could_not_get_and_starts_no_server(monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    project = Project(pages=1)
+    result = run_json("fetch", "chandra-2", "--reader", "none", "--layout-truth", "absent.json", status=1)
+    passed = {check["name"]: check["passed"] for check in result["checks"]}
+    assert (passed["data of suite"], passed["data of absent.json"], result["complete"]) == (True, False, False)
+    assert project.events("started") == []

@@ -169,7 +169,7 @@ def judge_answers(
                 for case in batch if attempt.finish_reason != "too_long" else ():
                     if case.verdict:
                         kept = Attempt(msgspec.json.encode(case.verdict).decode(), "stop", 0.0, stage="verdict")
-                        store.put_reply(case.key, ReplyRecord(judge.identity, kept, origin_now(judge.gpu)))
+                        store.put_reply(case.key, ReplyRecord(judge.identity, kept, origin_now()))
         if fault := replies.fault:
             break
 

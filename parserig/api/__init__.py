@@ -3,12 +3,15 @@
 Options left as None come from parserig.toml. Bad input raises `InputError`.
 """
 
+import re
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from parserig.core.errors import InputError, InstrumentError, RigError
 
 if TYPE_CHECKING:
+    from parserig.api.build_negotiation_command import build_negotiation
+    from parserig.api.build_redline_command import build_redline
     from parserig.api.demo_command import DemoResult, demo
     from parserig.api.doctor_command import DoctorResult, doctor
     from parserig.api.fetch_command import FetchResult, fetch
@@ -17,12 +20,17 @@ if TYPE_CHECKING:
     from parserig.api.models_command import ModelsResult, models
     from parserig.api.parse_command import ParseResult, parse
     from parserig.api.qa_command import qa
+    from parserig.api.redline_command import redline
     from parserig.api.run_command import RunResult, run
     from parserig.api.smoke_command import SmokeResult, smoke
     from parserig.eval.qa_track.results import QAResult
+    from parserig.eval.redline_track.build_results import BuildNegotiationResult, BuildRedlineResult
+    from parserig.eval.redline_track.results import RedlineResult
     from parserig.layout.results import LayoutResult
 
 __all__ = [
+    "BuildNegotiationResult",
+    "BuildRedlineResult",
     "DemoResult",
     "DoctorResult",
     "FetchResult",
@@ -33,9 +41,12 @@ __all__ = [
     "ModelsResult",
     "ParseResult",
     "QAResult",
+    "RedlineResult",
     "RigError",
     "RunResult",
     "SmokeResult",
+    "build_negotiation",
+    "build_redline",
     "demo",
     "doctor",
     "fetch",
@@ -44,6 +55,7 @@ __all__ = [
     "models",
     "parse",
     "qa",
+    "redline",
     "run",
     "smoke",
 ]
@@ -55,4 +67,5 @@ if not TYPE_CHECKING:
         """A command's module loads on first use, so that each starts only what it needs."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{name.removesuffix('Result').lower()}_command"), name)
+        command = re.sub("(?<=[a-z])(?=[A-Z])", "_", name.removesuffix("Result")).lower()
+        return getattr(import_module(f"{__name__}.{command}_command"), name)

@@ -27,8 +27,8 @@ from parserig.eval.redline_track.strike_rates import add_strike_rates
 from parserig.eval.redline_track.suite import SPLITS, RedlineSuite, Split, load_redline_suite, read_manifest
 from parserig.serving.chat import Backend
 from parserig.serving.client import open_backend
-from parserig.serving.pipeline import parse_documents
-from parserig.serving.recipe import LibraryRecipe
+from parserig.serving.pipeline import parse_with_all
+from parserig.serving.recipe import Recipe
 
 
 def _check_options(split: str, parses: int, asks: int, prices: Mapping[str, float], names: Sequence[str]) -> None:
@@ -46,18 +46,18 @@ def _check_options(split: str, parses: int, asks: int, prices: Mapping[str, floa
 
 
 def _parsed_arms(
-    recipes: Sequence[LibraryRecipe], suite: RedlineSuite, split: Split, parses: int, store: Store, settings: Settings
-) -> list[Arm]:
+    recipes: Sequence[Recipe], suite: RedlineSuite, split: Split, parses: int, store: Store, settings: Settings
+) -> tuple[list[Arm], list[str]]:
+    """A parser that the rig's own fault left unfinished has no arm; the faults come second."""
     documents = [Document.at(suite.pdf(contract, split)) for contract in suite.contracts] if recipes else []
-    return [
-        arms.from_parser(
-            recipe.identity(),
-            suite,
-            [parse_documents(recipe, documents, store, settings, repeat) for repeat in range(parses)],
-            store,
-        )
-        for recipe in recipes
+    runs = parse_with_all(recipes, documents, store, settings, range(parses))
+    by_parser = [runs[first : first + parses] for first in range(0, len(runs), parses)]
+    parsed = [
+        arms.from_parser(repeats[0].identity, suite, [run.parses for run in repeats], store)
+        for repeats in by_parser
+        if not repeats[0].fault
     ]
+    return parsed, [repeats[0].fault for repeats in by_parser if repeats[0].fault]
 
 
 def _page_count(suite: RedlineSuite, split: Split) -> int:
@@ -122,13 +122,21 @@ def redline(
     out: PathLike | None = None,
     limit: int | None = None,
     concurrency: int | None = None,
+    endpoint: str | None = None,
+    gpus: int | None = None,
     workers: int | None = None,
     page_timeout: float | None = None,
     details: bool = False,
 ) -> RedlineResult:
     """`reader="none"` gives the model-free measure alone. `prices` are dollars per 1,000 pages, by row."""
     settings = load_settings(
-        reader=reader, out=out, concurrency=concurrency, workers=workers, page_timeout=page_timeout
+        reader=reader,
+        out=out,
+        concurrency=concurrency,
+        endpoint=endpoint,
+        gpus=gpus,
+        workers=workers,
+        page_timeout=page_timeout,
     )
     check_limit(limit)
     if protocol is not None and Protocol.named(str(protocol)) is not Protocol.PARSERIG:
@@ -154,7 +162,8 @@ def redline(
     chosen = choose_reader(readers_suite, store, settings) if settings.reader != "none" and asked.questions else None
     grader = open_backend(judge, settings) if judge and chosen else None
 
-    entered = [*_parsed_arms(recipes, asked, split, parses, store, settings), *saved]
+    parsed, faults = _parsed_arms(recipes, asked, split, parses, store, settings)
+    entered = [*parsed, *saved]
     every, deals = [*entered, *references], asked.clusters()
     rows = [_row(arm) for arm in every]
     data_hash = content_key(asked.questions, truths)
@@ -165,13 +174,14 @@ def redline(
     result.parsers = {arm.name: row for arm, row in zip(entered, rows, strict=False)}
     result.references = {arm.name: row for arm, row in zip(references, rows[len(entered) :], strict=True)}
     result.differences = add_strike_rates(every, rows, truths, deals)
-    if chosen:
-        fault = _read_and_grade(result, every, asked, chosen.backend, grader, store)
+    if chosen and entered:
+        faults += filter(None, [_read_and_grade(result, every, asked, chosen.backend, grader, store)])
         if result.reader_usage.requests:
             keep_reader(readers_suite, store, chosen)
         result.differences[:0] = add_answer_rates(every, rows, asked.questions, deals, notes)
-        result.complete = fault is None
-        notes += filter(None, [fault])
+    if faults:
+        result.complete = False
+        notes.append("\n".join(faults))
     for arm, row in zip(every, rows, strict=True):
         price, passes = prices.get(arm.name) if arm.source.kind != "reference" else None, row.parses * asks
         correct, tokens = (row.accuracy or 0) * row.answers, sum(answer.tokens for answer in arm.answers)

@@ -40,10 +40,9 @@ def _ranked(result: RedlineResult, merit: Callable[[Row], tuple[float | None, ..
 
 def _table(title: str, rows: Rows, columns: dict[str, Callable[[Row], Cell]], notes: Sequence[str]) -> Table:
     """Columns with no figure at all are left out."""
-    cells = {name: [cell(row) for _, row in rows] for name, cell in columns.items()}
-    cells = {"Parser": [name for name, _ in rows]} | {
-        name: own for name, own in cells.items() if set(own) != {NO_FIGURE}
-    }
+    cells: dict[str, Sequence[Cell]] = {name: [cell(row) for _, row in rows] for name, cell in columns.items()}
+    cells = {"Parser": [name for name, _ in rows], **cells}
+    cells = {name: own for name, own in cells.items() if set(own) != {NO_FIGURE}}
     text_columns = [index for index, name in enumerate(cells) if name in ("Parser", "Marks")]
     return Table(title, list(cells), list(zip(*cells.values(), strict=True)), notes, text_columns)
 

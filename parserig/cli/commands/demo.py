@@ -29,5 +29,5 @@ def demo(as_json: bool, style: str, **given: Any) -> None:
         click.echo(note, err=True)
     require_complete(result.qa)
     if result.redline:
-        require_complete(result.redline)  # type: ignore[arg-type]
+        require_complete(result.redline)
     click.echo(f"The sample is fictitious. It is in {result.suite}; lay out your own suite the same way.", err=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from parserig import api
 from parserig.cli import options
 from parserig.cli.output import require_complete, show
 
@@ -44,9 +45,7 @@ def _prices(_: click.Context, __: click.Parameter, values: Iterable[str]) -> dic
 @options.protocol
 @options.out
 @options.limit("questions, by the hash of their ids")
-@options.concurrency
-@options.workers
-@options.page_timeout
+@options.running
 @options.details
 @options.output
 def redline(as_json: bool, style: str, **given: Any) -> None:
@@ -55,9 +54,8 @@ def redline(as_json: bool, style: str, **given: Any) -> None:
     SUITE is a folder from `parserig build redline`, or `ob-legalqa`. The published protocol is
     --parses 3 --asks 3 with a judge.
     """
-    from parserig.api.redline_command import redline as run
     from parserig.report.redline_tables import redline_tables
 
-    result = run(**given)
+    result = api.redline(**given)
     show(result, lambda: redline_tables(result), as_json, style)
-    require_complete(result)  # type: ignore[arg-type]
+    require_complete(result)

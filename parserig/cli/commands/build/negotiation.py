@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from parserig import api
 from parserig.cli import options
 from parserig.cli.output import show
 from parserig.report.table import printable
@@ -17,10 +18,9 @@ from parserig.report.table import printable
 @options.output
 def negotiation(as_json: bool, style: str, **given: Any) -> None:
     """Put fictitious tracked changes into plain contracts, for `build redline`."""
-    from parserig.api.build_negotiation_command import build_negotiation
     from parserig.report.redline_build_tables import negotiation_tables
 
-    result = build_negotiation(**given)
+    result = api.build_negotiation(**given)
     show(result, lambda: negotiation_tables(result), as_json, style)
     for path, error in result.failed.items():
         click.echo(printable(f"error: {path}: {error}"), err=True)

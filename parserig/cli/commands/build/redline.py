@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from parserig import api
 from parserig.cli import options
 from parserig.cli.output import require_complete, show
 from parserig.report.table import printable
@@ -23,11 +24,10 @@ def redline(as_json: bool, style: str, **given: Any) -> None:
 
     Give files or folders. Name the drafts of one deal alike but for the turn, as in msa-t1.docx and msa-t2.docx.
     """
-    from parserig.api.build_redline_command import build_redline
     from parserig.report.redline_build_tables import build_tables
 
-    result = build_redline(**given)
+    result = api.build_redline(**given)
     show(result, lambda: build_tables(result), as_json, style)
     for path, error in result.failed.items():
         click.echo(printable(f"error: {path}: {error}"), err=True)
-    require_complete(result)  # type: ignore[arg-type]
+    require_complete(result)
