@@ -13,6 +13,7 @@ from parserig.core.suite import Question, Suite
 from parserig.eval import small_reader
 from parserig.serving.chat import Backend, Request
 from parserig.serving.client import has_gpu, open_backend
+from parserig.serving.replies import without_thinking
 
 # With a GPU. It sees images too, so it can also judge. docs/reader.md says why it was chosen.
 GPU_MODEL = "Qwen/Qwen3.8-27B-FP8"
@@ -67,7 +68,7 @@ def _requests(document: str, questions: Sequence[Question]) -> list[Request]:
 
 def _read_json(text: str, _: Question) -> object:
     """The reply as JSON; else the stretch from its first `{` to its last `}`; else None."""
-    text = text.rpartition("</think>")[2] if text.lstrip().startswith("<think>") else text
+    text = without_thinking(text)
     for candidate in (text, text[text.find("{") : text.rfind("}") + 1]):
         try:
             return load_json(candidate, strict=False)

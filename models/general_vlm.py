@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from parserig.core.parses import Page
 from parserig.models.decoding.attempts import WholePage, warming
-from parserig.models.decoding.text import without_fence, without_thinking
+from parserig.models.decoding.text import without_fence
 from parserig.serving.recipe import Picture, ServedRecipe, Serving
+from parserig.serving.replies import without_thinking
 
 if TYPE_CHECKING:
     from parserig.core.render import Pages

@@ -10,7 +10,8 @@ from parserig.models import granite_docling
 from parserig.models.decoding.html import html_to_markdown
 from parserig.models.decoding.loops import loops, loops_in_words, without_loop
 from parserig.models.decoding.otsl import otsl_to_markdown
-from parserig.models.decoding.text import without_fence, without_thinking
+from parserig.models.decoding.text import without_fence
+from parserig.serving.replies import without_thinking
 
 BOX = "<loc_50><loc_100><loc_250><loc_200>"
 

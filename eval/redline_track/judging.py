@@ -13,11 +13,11 @@ from parserig.core.origin import origin_now
 from parserig.core.records import Attempt, ReplyRecord, Usage
 from parserig.core.store import Store
 from parserig.eval.redline_track.audit import LONGEST_ANSWER, reference_strings, token_bucket
-from parserig.eval.redline_track.replies import json_object
 from parserig.eval.redline_track.results import Answer, Bucket
 from parserig.eval.redline_track.suite import RedlineQuestion
 from parserig.serving.chat import Backend, Request, as_data
 from parserig.serving.client import ask
+from parserig.serving.replies import json_object
 
 ANSWERS_PER_CALL = 20
 CALLS_PER_ANSWER = 2

@@ -11,11 +11,11 @@ from parserig.core.records import Attempt
 from parserig.core.store import Store
 from parserig.eval import small_reader
 from parserig.eval.redline_track.arms import Arm
-from parserig.eval.redline_track.replies import without_thinking
 from parserig.eval.redline_track.results import Answer
 from parserig.eval.redline_track.suite import RedlineQuestion, earlier_first, turn_of
 from parserig.serving.chat import Backend, Request, as_data
 from parserig.serving.client import Replies, ask
+from parserig.serving.replies import without_thinking
 
 # No notation is explained: whether a parser's marks can be understood is part of what is measured.
 INSTRUCTIONS = """\
@@ -51,7 +51,7 @@ def _request(document: str, question: RedlineQuestion, reader: Backend) -> Reque
 
 
 def _take(answer: Answer, attempt: Attempt) -> None:
-    answer.answer, answer.tokens = without_thinking(attempt.raw), attempt.input_tokens + attempt.output_tokens
+    answer.answer, answer.tokens = without_thinking(attempt.raw).strip(), attempt.input_tokens + attempt.output_tokens
     answer.outcome = "too_long" if attempt.finish_reason == "too_long" else "answered" if answer.answer else "empty"
 
 

@@ -11,14 +11,6 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text.replace("\f", "\n"))
 
 
-def without_thinking(reply: str) -> str:
-    """Thinking comes first. A chat template may have opened it, and a cut-off reply never closes it."""
-    _, closed, answer = reply.partition("</think>")
-    if closed:
-        return answer
-    return "" if reply.lstrip().startswith("<think>") else reply
-
-
 def without_fence(reply: str) -> str:
     """Remove a code fence around the whole reply, closed or cut off. Code on the page keeps its own."""
     reply = reply.strip()

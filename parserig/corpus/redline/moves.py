@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from random import Random
 
-from num2words import num2words  # type: ignore[import-untyped]
+from num2words import num2words
 
 from parserig.corpus.redline.edits import DEFINITION
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from num2words import num2words  # type: ignore[import-untyped]
+from num2words import num2words
 from roman import toRoman
 
 from parserig.corpus.redline.package import Element, Package, W, is_on, value_of

@@ -4,8 +4,11 @@ from parserig.core.files import load_json
 
 
 def without_thinking(reply: str) -> str:
-    """A reply that was cut off while thinking is empty."""
-    return (reply.partition("</think>")[2] if reply.lstrip().startswith("<think>") else reply).strip()
+    """Thinking comes first. A chat template may have opened it, and a cut-off reply never closes it."""
+    _, closed, answer = reply.partition("</think>")
+    if closed:
+        return answer
+    return "" if reply.lstrip().startswith("<think>") else reply
 
 
 def json_object(reply: str) -> dict[str, object]:
