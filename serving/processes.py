@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -72,10 +73,12 @@ class Guarded:
         self._watchdog.stdin.close()
         # A fork of the rig would hold the pipe open.
         self._watchdog.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            self._watchdog.wait(_STOP_SECONDS)
-        if (status := self._watchdog.returncode) is None or status < 0:
-            # The watchdog itself is stuck or was killed.
-            with suppress(ProcessLookupError):
-                os.killpg(self._watchdog.pid, signal.SIGKILL)
-            self._watchdog.wait()
+        deadline = time.monotonic() + _STOP_SECONDS
+        # The whole group, since the inner watchdog must finish its work even if the outer one was killed.
+        with suppress(ProcessLookupError):
+            while time.monotonic() < deadline:
+                self._watchdog.poll()
+                os.killpg(self._watchdog.pid, 0)
+                time.sleep(0.02)
+            os.killpg(self._watchdog.pid, signal.SIGKILL)
+        self._watchdog.wait()
