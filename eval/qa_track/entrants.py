@@ -36,7 +36,7 @@ def from_markdown(name: str, folder: Path, whole: Suite, asked: Suite) -> Entran
     """`whole` is the suite before any limit, which is what a user's files are checked against."""
     saved = MarkdownFolder(folder)
     saved.check_against(whole.docs)
-    parses = {doc: saved.parse_of(doc) for doc in asked.docs}
+    parses = dict(zip(asked.docs, saved.parses_of(asked.docs), strict=True))
     data_hash = content_key([(parse.status, parse.markdown) for parse in parses.values()])
     return Entrant(name, Source("predictions", data_hash, path=str(folder.absolute())), parses)
 

@@ -46,7 +46,8 @@ def from_parser(parser: ParserIdentity, suite: RedlineSuite, repeats: Sequence[S
 def from_markdown(name: str, folder: Path, whole: RedlineSuite, asked: RedlineSuite) -> Arm:
     saved = MarkdownFolder(folder)
     saved.check_against([f"{contract}.pdf" for contract in whole.contracts])
-    parses = {contract: saved.parse_of(f"{contract}.pdf") for contract in asked.contracts}
+    found = saved.parses_of(f"{contract}.pdf" for contract in asked.contracts)
+    parses = dict(zip(asked.contracts, found, strict=True))
     return Arm(name, Source("predictions", _text_hash(parses), path=str(folder.absolute())), [parses])
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from parserig.eval.redline_track.letters import codes_of, text_of
 from parserig.eval.redline_track.structured import as_tags
+from parserig.models.saved.css import class_decorations, decorations
 
 PLAIN, INSERTED, STRUCK = range(3)
 
@@ -69,8 +70,6 @@ _TOKEN = re.compile(
 _FENCE = re.compile(r"^ {0,3}(?P<fence>```+|~~~+)[ \t]*(?P<language>[^\n`~]*)$", re.MULTILINE)
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _ATTRIBUTE = re.compile(r"""(?<![\w-])(style|class)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""", re.IGNORECASE)
-_DECORATION = re.compile(r"text-decoration(?:-line)?\s*:([^;}]*)", re.IGNORECASE)
-_STYLE_SHEET = re.compile(r"<style\b[^<>]*>([^<]*(?:<!--[^<]*)?)", re.IGNORECASE)
 _TABLE_RULE = re.compile(r"^\|?[ :]*+-++[ :]*+\|[ :|-]*+$", re.MULTILINE)
 
 
@@ -80,21 +79,6 @@ class Marked:
     marks: list[int]
     # Those in which something was struck or marked as inserted.
     dialects: set[str]
-
-
-def _decoration(declarations: str) -> int:
-    values = " ".join(_DECORATION.findall(declarations)).lower()
-    return max((mark for word, mark in _DECORATIONS.items() if word in values), default=PLAIN)
-
-
-def _class_marks(text: str) -> dict[str, int]:
-    marks: dict[str, int] = defaultdict(int)
-    for rule in " ".join(_STYLE_SHEET.findall(text)).split("}"):
-        selectors, _, declarations = rule.rpartition("{")
-        for selector in selectors.split(","):
-            if named := re.search(r"\.([\w-]+)\s*$", selector):
-                marks[named[1]] = max(marks[named[1]], _decoration(declarations))
-    return marks
 
 
 def _unfenced(text: str) -> list[tuple[str, bool]]:
@@ -119,7 +103,7 @@ class _Scanner:
     def __init__(self, text: str) -> None:
         self._text = text
         self._codes = codes_of(text).copy()
-        self._class_marks = _class_marks(text)
+        self._classes = class_decorations(text)
         self._has_bare_tables = bool(_TABLE_RULE.search(text))
         self._ranges: list[tuple[int, int, int, str]] = []
         # Where paragraphs and cells end.
@@ -152,8 +136,9 @@ class _Scanner:
         styled = PLAIN
         for attribute, *values in _ATTRIBUTE.findall(attributes):
             value = "".join(values)
-            by_class = (self._class_marks.get(each, PLAIN) for each in value.split())
-            styled = max(styled, _decoration(value) if attribute.lower() == "style" else max(by_class, default=PLAIN))
+            by_class = (word for each in value.split() for word in self._classes.get(each, ()))
+            words = decorations(value) if attribute.lower() == "style" else by_class
+            styled = max([styled, *(_DECORATIONS[word] for word in words)])
         return max(_TAG_MARKS.get(name, (PLAIN, "")), (styled, "css"))
 
     def _tag(self, token: re.Match[str]) -> None:

@@ -1,18 +1,21 @@
-"""Output that was made elsewhere: folders of markdown, and files of answers."""
+"""Output that was made elsewhere: folders of parses, and files of answers."""
 
 import os
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from msgspec import Struct
 
 from parserig.core.errors import InputError, raise_problems, some_of
-from parserig.core.files import read_json_lines, read_text
+from parserig.core.files import decode_text, read_bytes, read_json_lines
+from parserig.core.keys import content_key, digest
 from parserig.core.parses import Page, Parse
 from parserig.core.suite import repeated_ids
+from parserig.models.decoding.drafts import MAX_PAGES, WHOLE, UnreadableError
+from parserig.models.saved.formats import DECODERS
 
 
 class _AnswerLine(Struct):
@@ -33,46 +36,83 @@ def _composed(name: object) -> str:
     return unicodedata.normalize("NFC", str(name))
 
 
-def _read_pages(doc: str, files: dict[int, Path]) -> Parse:
-    pages = [Page(0, 0, markdown=read_text(files[number])) for number in sorted(files)]
-    parse = Parse.of_pages(doc, pages)
-    first = min(1, *files)
-    if max(files) - first + 1 > len(files):
-        gap = next(number for number in range(first, max(files)) if number not in files)
-        parse.status, parse.error = "partial", f"page {gap}: no file for it"
-    return parse
+def _decode(path: Path) -> tuple[dict[int, Page], str]:
+    """Its pages by number, and the file's hash."""
+    data = read_bytes(path)
+    try:
+        return DECODERS[path.suffix.lower()](decode_text(data, path)), digest(data)
+    except UnreadableError as error:
+        raise InputError(f"{path}: {error}. Save it again, or remove it to score the document as failed") from error
+
+
+def _in_order(pages: Mapping[int, Page], gap: str) -> list[Page]:
+    """A page that is missing keeps its place, so that the others stay beside their pictures."""
+    numbers = range(min(1, *pages), max(pages) + 1)
+    return [pages.get(number) or Page(0, 0, status="failed", error=gap) for number in numbers]
+
+
+def _read_whole(doc: str, path: Path, as_one_page: bool) -> Parse:
+    pages, sha256 = _decode(path)
+    if whole := pages.get(WHOLE):
+        return Parse(doc, whole.status, whole.error, markdown=whole.markdown.strip(), sha256=sha256)
+    ordered = list(pages.values()) if as_one_page else _in_order(pages, f"{path.name} does not hold it")
+    return Parse.of_pages(doc, ordered, sha256=sha256)
+
+
+def _read_pages(doc: str, files: Mapping[int, Path]) -> Parse:
+    if max(files) > MAX_PAGES:
+        raise InputError(f"{files[max(files)]}: a page number is at most {MAX_PAGES:,}; rename the file")
+    pages, hashes = {}, []
+    for number, path in sorted(files.items()):
+        found, sha256 = _decode(path)
+        # Some formats leave it open whether the pages before the one that was parsed are blank.
+        shown = [page for page in found.values() if page.markdown or page.blocks] or list(found.values())[-1:]
+        if len(shown) > 1:
+            raise InputError(
+                f"{path}: holds {len(shown)} pages; a whole document belongs in {path.parent}{path.suffix}"
+            )
+        pages[number] = shown[0]
+        hashes.append((number, sha256))
+    return Parse.of_pages(doc, _in_order(pages, "no file for it"), sha256=content_key(hashes))
 
 
 class MarkdownFolder:
-    """Holds `<stem>.md` or `<stem>/<page number>.md` for each document."""
+    """Holds `<stem>.md` or `<stem>/<page number>.md` for each document, or the same as .json or .html.
 
-    def __init__(self, folder: Path) -> None:
+    A parse has no pages if its file is not divided into them. `for_boxes` prefers JSON, which alone has boxes.
+    """
+
+    def __init__(self, folder: Path, for_boxes: bool = False) -> None:
         if not folder.is_dir():
-            raise InputError(f"{folder}: no such folder; give a folder of <document stem>.md files")
-        self._folder = folder
+            raise InputError(f"{folder}: no such folder; give a folder of <document stem>.md, .html or .json files")
+        self._folder, self._for_boxes = folder, for_boxes
         self._whole: dict[str, Path] = {}
         self._paged: dict[str, dict[int, Path]] = defaultdict(dict)
-        self._has_files = False
-        for parent, _, files in os.walk(folder, followlinks=True):
-            for path in (Path(parent, name) for name in files if not name.startswith(".")):
-                self._has_files = True
-                if path.suffix.lower() == ".md":
-                    name = path.relative_to(folder).with_suffix("")
-                    self._whole[_composed(name)] = path
-                    if name.name.isdecimal():
-                        self._paged[_composed(name.parent)][int(name.name)] = path
+        walk = os.walk(folder, followlinks=True)
+        paths = sorted(Path(parent, name) for parent, _, names in walk for name in names if not name.startswith("."))
+        self._has_files = bool(paths)
+        self._suffixes = [".json"] * for_boxes + list(DECODERS)
+        for path in sorted((path for path in paths if path.suffix.lower() in self._suffixes), key=self._rank):
+            name = path.relative_to(folder).with_suffix("")
+            self._whole.setdefault(_composed(name), path)
+            if name.name.isdecimal():
+                self._paged[_composed(name.parent)].setdefault(int(name.name), path)
+
+    def _rank(self, path: Path) -> int:
+        return self._suffixes.index(path.suffix.lower())
 
     def name_for(self, doc: str) -> str | None:
         path = PurePosixPath(doc)
-        names = map(_composed, (path, path.with_suffix(""), path.stem))
+        names = map(_composed, (path, path.with_suffix(""), path.name, path.stem))
         return next((name for name in names if name in self._whole or name in self._paged), None)
 
     def check_against(self, docs: Sequence[str]) -> None:
         names = {doc: name for doc in docs if (name := self.name_for(doc))}
         if self._has_files and not names:
+            stem = PurePosixPath(docs[0]).stem
             raise InputError(
-                f"{self._folder}: no file here belongs to a document of the suite; "
-                f"name them like {PurePosixPath(docs[0]).stem}.md"
+                f"{self._folder}: no file here belongs to a document of the suite; name them like "
+                + (f"{stem}.json" if self._for_boxes else f"{stem}.md, {stem}.html or {stem}.json")
             )
         raise_problems(
             [
@@ -84,9 +124,25 @@ class MarkdownFolder:
         )
 
     def parse_of(self, doc: str) -> Parse:
+        """Raises InputError for a file that can't be read, since that is no fault of the parser's."""
         name = self.name_for(doc)
         if name is None:
-            return Parse(doc, "failed", f"no {PurePosixPath(doc).stem}.md in {self._folder}")
-        if name in self._whole:
-            return Parse(doc, "ok", markdown=read_text(self._whole[name]).strip())
-        return _read_pages(doc, self._paged[name])
+            return Parse(doc, "failed", f"no {PurePosixPath(doc).stem}{self._suffixes[0]} in {self._folder}")
+        whole, paged = self._whole.get(name), self._paged.get(name, {})
+        if whole is None or (paged and min(map(self._rank, paged.values())) < self._rank(whole)):
+            return _read_pages(doc, paged)
+        parse = _read_whole(doc, whole, self._for_boxes)
+        if paged and not parse.pages and parse.status == "ok":
+            parse.pages = _read_pages(doc, paged).pages
+        return parse
+
+    def parses_of(self, docs: Iterable[str]) -> list[Parse]:
+        """Names all the files that can't be read at once."""
+        parses, problems = [], []
+        for doc in docs:
+            try:
+                parses.append(self.parse_of(doc))
+            except InputError as error:
+                problems.append(str(error))
+        raise_problems(problems)
+        return parses

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, overload
 
 import msgspec
 
@@ -17,9 +17,12 @@ from parserig.models.decoding.text import storable
 
 MAX_PAGES = 20_000
 MAX_DEPTH = 64
+# In place of a page number, for text that is not divided into pages.
+WHOLE = 0
 
 T = TypeVar("T")
 PageNumber = Annotated[int, msgspec.Meta(ge=1, le=MAX_PAGES)]
+PageCount = Annotated[int, msgspec.Meta(ge=0, le=MAX_PAGES)]
 Index = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
 # Left, top, right and bottom as fractions of the page. Empty for a box that can't be read.
 Corners = Sequence[float]
@@ -29,6 +32,12 @@ class UnreadableError(ValueError):
     """The output is damaged, or is not what it was taken for. Decoders of native JSON raise nothing else."""
 
 
+def unfinished(link: str | None = None) -> UnreadableError:
+    if link:
+        return UnreadableError(f"it holds only a link to the result; download {link} and save that")
+    return UnreadableError("it holds no result; save it when the job has finished")
+
+
 def json_value(text: str) -> Any:
     try:
         return load_json(text)
@@ -36,7 +45,11 @@ def json_value(text: str) -> Any:
         raise UnreadableError(f"not valid JSON ({error})") from error
 
 
-def shaped(value: object, shape: type[T]) -> T:
+@overload
+def shaped(value: object, shape: type[T]) -> T: ...
+@overload
+def shaped(value: object, shape: Any) -> Any: ...
+def shaped(value: object, shape: Any) -> Any:
     try:
         return msgspec.convert(value, shape, strict=False)
     except (msgspec.ValidationError, RecursionError, UnicodeError) as error:
@@ -119,9 +132,17 @@ class Drafts(defaultdict[int, Draft]):
     def __init__(self) -> None:
         super().__init__(Draft)
 
+    @classmethod
+    def failed(cls, reason: object) -> "Drafts":
+        drafts = cls()
+        drafts[WHOLE].error = f"the service failed: {reason or 'it gave no reason'}"
+        return drafts
+
     def include_blank_pages(self, count: int) -> None:
         """For formats that speak of a page only through what is on it. `count` pages were parsed."""
-        last = max([count, *self])
+        if WHOLE in self:
+            return
+        last = max([count or 1, *self])
         # Fewer were parsed than the last one's number: a range, which may not start at 1.
         for number in range(min(self) if 0 < count < last else 1, last + 1):
             self.setdefault(number, Draft())

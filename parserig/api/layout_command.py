@@ -79,7 +79,10 @@ def layout(
     details: bool = False,
     diagnose: bool = False,
 ) -> LayoutResult:
-    """Each file of `predictions` is named by its stem, or by its key if they are a mapping."""
+    """`predictions` are COCO results lists or folders of saved output.
+
+    Each is named by its stem, or by its key if they are a mapping.
+    """
     settings = load_settings(
         protocol=protocol,
         out=out,
@@ -97,10 +100,10 @@ def layout(
     recipes = chosen_recipes(parsers, (name for name, _ in files), settings)
 
     # All input is read and checked before any model starts.
-    gold = read_truth(truth, label_map, truth_box_format, truth_frame)
+    whole = gold = read_truth(truth, label_map, truth_box_format, truth_frame)
     gold.check(settings.protocol)
     if not (recipes or files):
-        raise InputError("nothing to score; give a file of predictions or --parser NAME")
+        raise InputError("nothing to score; give a file or folder of predictions, or --parser NAME")
     if boxless := [recipe.name for recipe in recipes if not recipe.labels]:
         raise InputError(f"{some_of(boxless)} gives no boxes, so it has no layout score; leave it out")
     if limit and limit < len(gold.ids):
@@ -111,7 +114,13 @@ def layout(
         gold = gold.only(list(paths))
     saved = {}
     for name, path in files:
-        found = read_predictions(path, gold, box_format, frame)
+        if Path(path).is_dir():
+            # Late, since it brings in every decoder.
+            from parserig.eval.suites.saved_boxes import read_saved_boxes
+
+            found = read_saved_boxes(Path(path), whole, gold)
+        else:
+            found = read_predictions(path, gold, box_format, frame)
         saved[name] = Source(found.data_hash, path=str(Path(path).absolute())), found
     images = [Document.at(path) for path in paths.values()]
     store = Store(Path(settings.out))

@@ -11,7 +11,14 @@ from parserig.cli.output import require_complete, show
 
 @click.command()
 @click.argument("truth", type=click.Path())
-@click.argument("predictions", nargs=-1, type=click.Path(), callback=options.named_paths)
+@click.argument("predictions", nargs=-1, type=click.Path())
+@click.option(
+    "--predictions",
+    "saved",
+    multiple=True,
+    metavar="NAME=DIR",
+    help="A hosted parser's saved output, as DIR/<image stem>.json.",
+)
 @options.parsers
 @options.protocol
 @click.option("--diagnose", is_flag=True, help="Show why each parser loses: errors, worst pages, IoU sweep, mAP.")
@@ -28,14 +35,24 @@ from parserig.cli.output import require_complete, show
 @options.running
 @options.details
 @options.output
-def layout(as_json: bool, style: str, **given: Any) -> None:
+@click.pass_context
+def layout(
+    context: click.Context,
+    /,
+    predictions: tuple[str, ...],
+    saved: tuple[str, ...],
+    as_json: bool,
+    style: str,
+    **given: Any,
+) -> None:
     """Rank parsers by layout F1, strict and adjusted.
 
     TRUTH is a COCO, OmniDocBench or DP-Bench file, a RealDocBench-Layout folder, or `realdocbench`.
-    PREDICTIONS are COCO results lists, each named by its stem or as NAME=FILE.
+    PREDICTIONS are COCO results lists or folders of saved output, each named by its stem or as NAME=PATH.
     """
     from parserig.report.layout_tables import layout_tables
 
-    result = api.layout(**given)
+    named = options.named_paths(context, click.Argument(["predictions"]), (*predictions, *saved))
+    result = api.layout(predictions=named, **given)
     show(result, lambda: layout_tables(result), as_json, style)
     require_complete(result)

@@ -17,7 +17,7 @@ from parserig.cli.output import require_complete, show
     multiple=True,
     callback=options.named_paths,
     metavar="NAME=DIR",
-    help="Saved markdown, as DIR/<document stem>.md.",
+    help="Saved output, as DIR/<document stem>.md, .html or a hosted parser's .json.",
 )
 @click.option(
     "--answers",

@@ -25,7 +25,7 @@ def _prices(_: click.Context, __: click.Parameter, values: Iterable[str]) -> dic
     multiple=True,
     callback=options.named_paths,
     metavar="NAME=DIR",
-    help="Saved markdown, as DIR/<document stem>.md.",
+    help="Saved output, as DIR/<document stem>.md, .html or a hosted parser's .json.",
 )
 @click.option(
     "--split",

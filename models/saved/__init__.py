@@ -1,0 +1,1 @@
+"""Decoders for output that was saved from hosted parsers."""
