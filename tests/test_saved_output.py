@@ -142,6 +142,11 @@ def test_docling_fills_a_given_page_in_its_frame():
         assert page.status == "failed"
 
 
+def test_docling_items_outlive_their_tree():
+    page = decoded(samples.docling(FIRST_PAGE) | {"body": {}})[1]
+    assert words(page.markdown) == words(" ".join(text for _, text, _, _ in FIRST_PAGE))
+
+
 def test_a_grid_keeps_its_columns_in_line():
     cells = [(0, 0, Cell("a", rows=3)), (0, 2, Cell("b")), (2, 2, Cell("c"))]
     rows = ['<tr><td rowspan="2">a</td><td></td><td>b</td></tr>', "<tr><td></td><td>c</td></tr>"]
@@ -367,6 +372,19 @@ def test_qa_reads_native_json_and_names_every_damaged_file():
     write("saved/d0.json", "{")
     write("saved/d1.json", {"a": 1})
     assert re.findall(r"d\d\.json", run(*command, status=2).stderr) == ["d0.json", "d1.json"]
+
+
+def test_redline_reads_native_json_and_html():
+    oracle = "\n\n".join(text for _, text, _, _ in REGIONS)
+    write("suite/oracle/d.md", oracle)
+    write(
+        "suite/questions.jsonl",
+        json.dumps({"id": "q", "question": "When?", "answer": "30", "documents": ["d"], "task_type": "numeral_strike"}),
+    )
+    write("json/d.json", samples.llamaparse())
+    write("html/d.html", oracle.replace("~~45~~", '<span style="text-decoration: line-through">45</span>'))
+    rows = run_json("redline", "suite", "--predictions=json", "--predictions=html", "--reader=none")["parsers"]
+    assert [rows[name]["strike"]["f1"] for name in ("json", "html")] == [1, 1]
 
 
 def test_the_manual_has_every_label_map():

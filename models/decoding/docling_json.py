@@ -129,7 +129,7 @@ class _Sheet(Struct):
 
 
 class _Document(Struct):
-    body: _Item
+    body: _Item = field(default_factory=_Item)
     furniture: _Item = field(default_factory=_Item)
     pages: dict[PageNumber, _Sheet] = {}
 
@@ -160,7 +160,7 @@ def _shares(text: str, places: Sequence[_Place]) -> Iterator[str]:
     """The text in each place. Docling's offsets miss a little where it joined a split word, so cut at spaces."""
     start = 0
     for following in places[1:]:
-        offset = max(following.charspan[0], start)
+        offset = following.charspan[0] if following.charspan[0] > start else len(text)
         space = text.rfind(" ", start, offset) if offset < len(text) else -1
         end = offset if space < 0 or offset - space > 40 else space
         yield text[start:end]
@@ -201,7 +201,9 @@ class _Reader:
         self._boxes: list[_Box] = []
 
     def drafts(self) -> Drafts:
-        pieces = self._read_all([*self._document.furniture.children, *self._document.body.children], 0)
+        roots = [*self._document.furniture.children, *self._document.body.children]
+        # A file that was stripped of its tree still has its items.
+        pieces = self._read_all(roots or [{"$ref": pointer} for pointer in self._items], 0)
         for (page, in_list), run in groupby(pieces, key=lambda piece: (piece.page, piece.in_list)):
             self._drafts[page].texts.append(("\n" if in_list else "\n\n").join(piece.text for piece in run))
         for box in self._boxes:
@@ -330,10 +332,14 @@ def _marked_up(item: _Item, text: str, count: int, is_start: bool) -> str:
 
 
 def is_docling(value: Any) -> bool:
-    return isinstance(value, dict) and value.get("schema_name") == "DoclingDocument"
+    if not isinstance(value, dict):
+        return False
+    return value.get("schema_name") == "DoclingDocument" or ("texts" in value and isinstance(value.get("pages"), dict))
 
 
 def docling_drafts(value: Any) -> Drafts:
+    if not is_docling(value) or not {"body", "texts"} & value.keys():
+        raise UnreadableError("it is not a DoclingDocument")
     return _Reader(value).drafts()
 
 
