@@ -8,6 +8,7 @@ import pytest
 from parserig import api
 from parserig.core.fields import write_template
 from parserig.eval.suites.loading import load_suite
+from parserig.eval.suites.native import write_questions
 from tests.support import coco_boxes, coco_truth, question, run, run_json, write, write_lines, write_pdf, write_suite
 
 GOOD = question(1, {"a": 1})
@@ -151,3 +152,48 @@ def test_both_realdocbench_sets_load_through_the_hub_library():
     assert run_json("layout", "realdocbench", "p.json", env=offline)["parsers"]["p"]["strict"]["f1"] == 1
     assert "can't download" in run("qa", "hf://datasets/a/b", env=offline, status=1).stderr
     assert "no such file" in run("qa", "data/mistyped", env=offline, status=2).stderr
+
+
+BOX = {"page": 2, "bbox": [0.1, 0.2, 0.3, 0.4]}
+
+
+@pytest.mark.parametrize(
+    ("boxes", "message"),
+    [
+        ({"a": BOX | {"page": 0}}, ">= 1"),
+        ({"a": BOX | {"bbox": [10, 20, 30, 40]}}, "<= 1"),
+        ({"a": BOX | {"bbox": [0.5, 0.2, 0.3, 0.4]}}, "ends before it starts"),
+        ({"b": BOX}, "\"boxes\" names 'b'"),
+    ],
+)
+def test_a_bad_answer_box_is_refused(boxes, message):
+    with pytest.raises(api.InputError, match=message):
+        load_suite(str(write_suite([question(1, {"a": 1}, boxes=boxes)])))
+
+
+def test_the_stored_result_holds_the_scored_questions_and_no_disputed_one():
+    labels = ["confirmed", "model-labelled", "model-labelled", "model-labelled", "disputed"]
+    write_suite([question(n, {"a": 1}, label=label, boxes={"a": BOX}) for n, label in enumerate(labels)])
+    write_lines("a.jsonl", [{"id": f"q{n}", "answer": {"a": int(n < 4)}} for n in range(5)])
+    printed = run_json("qa", "suite", "--answers", "a.jsonl")
+    assert "questions" not in printed
+    assert (printed["parsers"]["a"]["fields"]["correct"], printed["parsers"]["a"]["fields"]["total"]) == (4, 4)
+    assert (printed["suite"]["labels"]["confirmed_share"], printed["notes"]) == (0.25, [])
+    (stored,) = Path("runs/results/qa").iterdir()
+    questions = json.loads(stored.read_text())["questions"]
+    assert [each["label"] for each in questions] == labels[:4]
+    assert (questions[0]["boxes"], questions[0]["types"]) == ({"a": BOX}, {"a": "number"})
+    assert len(api.qa("suite", answers={"a": "a.jsonl"}, details=True).questions) == 4
+    table = " ".join(run("qa", "suite", "--answers", "a.jsonl").stdout.split())
+    assert "confirmed for 1 of 4 scored questions (25.0%); the rest is model-labelled" in table
+    assert "1 disputed question." in table
+
+
+def test_writing_questions_keeps_an_edited_file_and_no_other():
+    suite = Path("suite")
+    assert write_questions(suite, [GOOD]) == write_questions(suite, [question(2, {"a": 2})]) == []
+    edited = write_lines(suite / "questions.jsonl", [question(2, {"a": 3})]).read_bytes()
+    (note,) = write_questions(suite, [GOOD])
+    (copy,) = suite.glob("questions-*.jsonl")
+    assert (copy.read_bytes(), copy.name in note) == (edited, True)
+    assert load_suite("suite").questions[0].gold == {"a": 1}

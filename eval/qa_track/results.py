@@ -1,5 +1,6 @@
 """The QA track's result. It is stored, so add fields with defaults and change none."""
 
+from collections import Counter
 from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType, field
@@ -8,7 +9,7 @@ from parserig.core.bootstrap import Difference, Interval, Rate
 from parserig.core.origin import Origin
 from parserig.core.protocol import Protocol
 from parserig.core.records import ModelIdentity, ParserIdentity, Usage
-from parserig.core.suite import Suite
+from parserig.core.suite import AnswerBox, Label, Question, Suite
 
 Outcome = Literal["answered", "parse_failed", "too_long", "unusable", "no_answer", "not_asked"]
 """What became of a question. All but the first count as wrong, except `not_asked`, which is not scored."""
@@ -61,17 +62,55 @@ class Row(Struct):
     details: list[Detail] | UnsetType = UNSET
 
 
+class ScoredQuestion(Struct):
+    """A question as it stood when it was scored. Its gold is in each row's details."""
+
+    id: str
+    # Below the suite's docs/ folder.
+    doc: str
+    text: str
+    types: dict[str, str]
+    domain: str | None
+    tags: tuple[str, ...]
+    boxes: dict[str, AnswerBox]
+    label: Label
+
+    @classmethod
+    def of(cls, each: Question) -> "ScoredQuestion":
+        types = {key: str(kind) for key, kind in each.types.items()}
+        return cls(each.id, each.doc, each.text, types, each.domain, each.tags, each.boxes, each.label)
+
+
+class Labels(Struct):
+    """How many questions have gold of each origin. The disputed are not scored."""
+
+    given: int
+    model_labelled: int
+    confirmed: int
+    disputed: int
+    # The scored questions whose gold does not rest on models alone.
+    confirmed_share: float | None
+
+    @classmethod
+    def of(cls, suite: Suite) -> "Labels":
+        counts = Counter(question.label for question in suite.questions)
+        share = (counts["given"] + counts["confirmed"]) / counts.total() if counts else None
+        return cls(counts["given"], counts["model-labelled"], counts["confirmed"], len(suite.disputed), share)
+
+
 class SuiteFacts(Struct):
     path: str
     data_hash: str
     documents: int
     questions: int
     fields: int
+    labels: Labels | None = None
 
     @classmethod
     def of(cls, suite: Suite) -> "SuiteFacts":
         fields = sum(len(question.gold) for question in suite.questions)
-        return cls(str(suite.folder.absolute()), suite.data_hash(), len(suite.docs), len(suite.questions), fields)
+        sizes = len(suite.docs), len(suite.questions), fields
+        return cls(str(suite.folder.absolute()), suite.data_hash(), *sizes, Labels.of(suite))
 
 
 class QAResult(Struct):
@@ -87,3 +126,5 @@ class QAResult(Struct):
     reader_usage: Usage = field(default_factory=Usage)
     complete: bool = True
     notes: list[str] = []
+    # In the order of each row's details.
+    questions: list[ScoredQuestion] | UnsetType = UNSET

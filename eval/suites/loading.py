@@ -1,5 +1,7 @@
 """Find a suite, whichever layout it has, and check it before anything is spent on it."""
 
+from pathlib import Path
+
 from parserig.core.documents import stays_inside
 from parserig.core.errors import InputError, raise_problems
 from parserig.core.hub import local_dataset
@@ -8,7 +10,7 @@ from parserig.eval.suites.native import QUESTIONS_FILE, read_questions
 from parserig.eval.suites.realdocbench import BANK_FILE, HUB_ID, read_bank
 
 
-def load_suite(source: str) -> Suite:
+def questions_file(source: str) -> Path:
     """`source` is a suite's folder, its questions file, or a data set on the hub."""
     path = local_dataset(source, HUB_ID)
     if path.is_dir():
@@ -16,7 +18,11 @@ def load_suite(source: str) -> Suite:
         if not present:
             raise InputError(f"{path}: not a suite; it needs {QUESTIONS_FILE} (or {BANK_FILE}) beside docs/")
         path = present[0]
-    problems: list[str] = []
+    return path
+
+
+def read_suite(path: Path, problems: list[str]) -> Suite:
+    """All that can be read of a questions file."""
     questions = (read_bank if path.suffix.lower() == ".json" else read_questions)(path, problems)
     problems += repeated_ids((question.id, question.where) for question in questions)
     problems += [
@@ -24,7 +30,16 @@ def load_suite(source: str) -> Suite:
         for question in questions
         if not stays_inside(question.doc)
     ]
+    if not (questions or problems):
+        problems.append(f"{path}:1: no questions; add at least one")
+    disputed = [question for question in questions if question.label == "disputed"]
+    return Suite(path.parent, [question for question in questions if question.label != "disputed"], disputed)
+
+
+def load_suite(source: str) -> Suite:
+    problems: list[str] = []
+    suite = read_suite(path := questions_file(source), problems)
     raise_problems(problems)
-    if not questions:
-        raise InputError(f"{path}:1: no questions; add at least one")
-    return Suite(path.parent, questions)
+    if not suite.questions:
+        raise InputError(f"{path}: every question's gold is disputed; settle some with `parserig review {path.parent}`")
+    return suite

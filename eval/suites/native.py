@@ -1,26 +1,33 @@
 """Suites in our own layout: docs/ and questions.jsonl."""
 
 import math
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta, Struct
 
 from parserig.core.errors import suggest
 from parserig.core.fields import FieldType, parse_type, type_of
-from parserig.core.files import read_json_lines
-from parserig.core.suite import Question
+from parserig.core.files import read_bytes, read_json_lines, write_atomically
+from parserig.core.keys import digest
+from parserig.core.suite import AnswerBox, Label, Question
 from parserig.eval.values.amounts import read_amount
 from parserig.eval.values.booleans import read_boolean
 from parserig.eval.values.compare import gold_day, same_value
 from parserig.eval.values.markup import is_blank
 
 QUESTIONS_FILE = "questions.jsonl"
+# The hash of the questions as a builder left them.
+_BUILT_FILE = ".questions.sha256"
 _EXAMPLE = '{"id": "q1", "doc": "w9.pdf", "question": "...", "gold": {"total": 12.5}}'
 _TYPE_NAMES = ("string", "number", "integer", "boolean", "date", "list of strings", "one of: a | b")
 
 
-class _Line(Struct):
+class QuestionLine(Struct, omit_defaults=True):
+    """One line of questions.jsonl."""
+
     id: str | int
     doc: str
     question: Annotated[str, Meta(pattern=r"\S")]
@@ -28,9 +35,14 @@ class _Line(Struct):
     types: dict[str, str] | None = None
     domain: str | None = None
     tags: list[str] | None = None
+    boxes: dict[str, AnswerBox] | None = None
+    label: Label = "given"
+    difficulty: str | None = None
+    # What each model answered, where they disagree.
+    drafts: dict[str, dict[str, Any]] | None = None
 
 
-def _misfit(field: FieldType, gold: object) -> str | None:
+def misfit(field: FieldType, gold: object) -> str | None:
     """How to write the gold, if no answer of its type could match it as it stands."""
     if isinstance(gold, float) and not math.isfinite(gold):
         return "a finite number, or null for a blank"
@@ -57,12 +69,18 @@ def _misfit(field: FieldType, gold: object) -> str | None:
     return None
 
 
-def _typed_fields(line: _Line, where: str, problems: list[str]) -> dict[str, FieldType]:
+def _typed_fields(line: QuestionLine, where: str, problems: list[str]) -> dict[str, FieldType]:
     spelled = line.types or {}
     problems += [
-        f'{where}: "types" names {key!r}, which is not in "gold"; {suggest(key, line.gold)}'
-        for key in spelled
+        f'{where}: "{member}" names {key!r}, which is not in "gold"; {suggest(key, line.gold)}'
+        for member, keys in (("types", spelled), ("boxes", line.boxes or {}))
+        for key in keys
         if key not in line.gold
+    ]
+    problems += [
+        f"{where}: the box of {key!r} ends before it starts; write its corners as [x0, y0, x1, y1]"
+        for key, box in (line.boxes or {}).items()
+        if box.bbox[0] > box.bbox[2] or box.bbox[1] > box.bbox[3]
     ]
     types = {}
     for key, gold in line.gold.items():
@@ -71,7 +89,7 @@ def _typed_fields(line: _Line, where: str, problems: list[str]) -> dict[str, Fie
             problems.append(
                 f"{where}: {key!r} has the unknown type {spelled[key]!r}; {suggest(spelled[key], _TYPE_NAMES)}"
             )
-        elif fix := _misfit(field, gold):
+        elif fix := misfit(field, gold):
             problems.append(
                 f"{where}: the gold {gold!r:.80} of {key!r} does not fit its type ({field.kind}); "
                 f"write {fix}, or change the type"
@@ -81,17 +99,37 @@ def _typed_fields(line: _Line, where: str, problems: list[str]) -> dict[str, Fie
     return types
 
 
+def as_question(line: QuestionLine, where: str, problems: list[str]) -> Question:
+    return Question(
+        id=str(line.id),
+        doc=line.doc.replace("\\", "/"),
+        text=line.question,
+        gold=line.gold,
+        types=_typed_fields(line, where, problems),
+        domain=line.domain,
+        tags=tuple(line.tags or ()),
+        where=where,
+        boxes=line.boxes or {},
+        label=line.label,
+    )
+
+
+def read_lines(path: Path, problems: list[str]) -> Iterator[tuple[str, QuestionLine]]:
+    return read_json_lines(path, QuestionLine, _EXAMPLE, problems)
+
+
 def read_questions(path: Path, problems: list[str]) -> list[Question]:
-    return [
-        Question(
-            id=str(line.id),
-            doc=line.doc.replace("\\", "/"),
-            text=line.question,
-            gold=line.gold,
-            types=_typed_fields(line, where, problems),
-            domain=line.domain,
-            tags=tuple(line.tags or ()),
-            where=where,
-        )
-        for where, line in read_json_lines(path, _Line, _EXAMPLE, problems)
-    ]
+    return [as_question(line, where, problems) for where, line in read_lines(path, problems)]
+
+
+def write_questions(folder: Path, lines: Iterable[object]) -> list[str]:
+    """Write a suite's questions.jsonl. An earlier one that is not as a builder left it is kept, and a note says so."""
+    path, built, notes = folder / QUESTIONS_FILE, folder / _BUILT_FILE, []
+    data = msgspec.json.Encoder().encode_lines(lines)
+    earlier = read_bytes(path) if path.is_file() else b""
+    if earlier not in (b"", data) and not (built.is_file() and read_bytes(built) == digest(earlier).encode()):
+        write_atomically(copy := path.with_stem(f"questions-{digest(earlier)[:8]}"), earlier)
+        notes.append(f"{path} had been edited; that version is now {copy.name}.")
+    write_atomically(path, data)
+    write_atomically(built, digest(data).encode())
+    return notes

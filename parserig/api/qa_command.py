@@ -18,7 +18,7 @@ from parserig.eval.qa_track import entrants
 from parserig.eval.qa_track.answering import read_parses
 from parserig.eval.qa_track.leaderboard import add_statistics
 from parserig.eval.qa_track.marking import mark
-from parserig.eval.qa_track.results import QAResult, SuiteFacts
+from parserig.eval.qa_track.results import QAResult, ScoredQuestion, SuiteFacts
 from parserig.eval.reader import choose_reader, keep_reader
 from parserig.eval.suites.loading import load_suite
 from parserig.serving.pipeline import parse_with_all
@@ -61,10 +61,11 @@ def qa(
 
     # All input is read and checked before any model starts.
     notes: list[str] = []
-    whole = load_suite(settings.suite)
+    scored = load_suite(settings.suite)
+    whole = scored.with_disputed()
     if not (recipes or predictions or answers):
         raise InputError("nothing to score; give --parser NAME, --predictions NAME=DIR or --answers NAME=FILE")
-    asked = (whole.without_notes() if settings.protocol is Protocol.PARSERIG else whole).first(limit)
+    asked = (scored.without_notes() if settings.protocol is Protocol.PARSERIG else scored).first(limit)
     if recipes:
         asked.require_documents()
     saved = [entrants.from_markdown(name, Path(folder), whole, asked) for name, folder in predictions.items()]
@@ -87,6 +88,7 @@ def qa(
         prompt_hash=content_key(chosen.instructions) if chosen else None,
         parsers={},
         notes=notes,
+        questions=[ScoredQuestion.of(question) for question in asked.questions],
     )
     if chosen and (parsed or saved):
         replies = read_parses([*parsed, *saved, *filter(None, (floor, ceiling))], asked, chosen, store)
@@ -106,7 +108,8 @@ def qa(
 
     sources = {name: row.source for name, row in result.parsers.items()}
     store.put_result("qa", content_key(result.protocol, result.suite, result.reader, sources, result.complete), result)
-    for row in (*result.parsers.values(), result.floor, result.ceiling):
-        if row and not details:
+    if not details:
+        result.questions = UNSET
+        for row in filter(None, (*result.parsers.values(), result.floor, result.ceiling)):
             row.details = UNSET
     return result

@@ -1,15 +1,30 @@
 """A QA suite: documents, questions and gold."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
 
 from parserig.core.documents import missing_reason
 from parserig.core.errors import raise_problems
 from parserig.core.fields import FieldType
 from parserig.core.keys import content_key
+
+Label = Literal["given", "model-labelled", "disputed", "confirmed"]
+"""Where gold comes from: with the suite; two models that agree; two that don't; a person's review."""
+UNCONFIRMED: tuple[Label, ...] = ("model-labelled", "disputed")
+
+_Fraction = Annotated[float, Meta(ge=0, le=1)]
+
+
+class AnswerBox(Struct, frozen=True):
+    """Where an answer is. Pages count from 1; x0, y0, x1, y1 are fractions of the page as displayed."""
+
+    page: Annotated[int, Meta(ge=1)]
+    bbox: tuple[_Fraction, _Fraction, _Fraction, _Fraction]
 
 
 @dataclass(frozen=True)
@@ -25,17 +40,21 @@ class Question:
     tags: tuple[str, ...]
     # The `file:line` that it was read from.
     where: str
+    boxes: dict[str, AnswerBox] = field(default_factory=dict)
+    label: Label = "given"
 
     @cached_property
     def asked(self) -> dict[str, FieldType]:
         """The fields that the reader is asked for. Keys that start with `__` are notes."""
-        return {key: field for key, field in self.types.items() if not key.startswith("__")}
+        return {key: kind for key, kind in self.types.items() if not key.startswith("__")}
 
 
 @dataclass(frozen=True)
 class Suite:
     folder: Path
     questions: list[Question]
+    # Not scored until a person settles their gold.
+    disputed: list[Question] = field(default_factory=list)
 
     @property
     def docs(self) -> list[str]:
@@ -47,6 +66,9 @@ class Suite:
     @property
     def true_text_folder(self) -> Path:
         return self.folder / "text"
+
+    def with_disputed(self) -> "Suite":
+        return Suite(self.folder, self.questions + self.disputed)
 
     def first(self, limit: int | None) -> "Suite":
         return replace(self, questions=self.questions[:limit])
@@ -64,15 +86,16 @@ class Suite:
             [(each.id, each.doc, each.text, each.gold, each.types, each.domain, each.tags) for each in self.questions]
         )
 
-    def require_documents(self) -> None:
+    def missing_documents(self) -> list[str]:
         first_use = {question.doc: question.where for question in reversed(self.questions)}
-        raise_problems(
-            [
-                f"{first_use[doc]}: the document {self.path_of(doc)} {reason}; put it there or correct the name"
-                for doc in self.docs
-                if (reason := missing_reason(self.path_of(doc)))
-            ]
-        )
+        return [
+            f"{first_use[doc]}: the document {self.path_of(doc)} {reason}; put it there or correct the name"
+            for doc in self.docs
+            if (reason := missing_reason(self.path_of(doc)))
+        ]
+
+    def require_documents(self) -> None:
+        raise_problems(self.missing_documents())
 
 
 def repeated_ids(records: Iterable[tuple[str, str]]) -> list[str]:

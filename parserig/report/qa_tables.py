@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from parserig.core.bootstrap import Rate
 from parserig.core.errors import counted
-from parserig.eval.qa_track.results import QAResult, Row
+from parserig.eval.qa_track.results import Labels, QAResult, Row
 from parserig.report.figures import NO_FIGURE, differences_table, percent, with_interval
 from parserig.report.table import Cell, Table
 
@@ -49,6 +49,17 @@ def _trouble(name: str, row: Row) -> Iterator[str]:
         yield f"{name}: --json lists {len(row.doc_errors) - MOST_ERRORS_SHOWN} more."
 
 
+def label_notes(labels: Labels | None) -> Iterator[str]:
+    """What to say beside any score on gold that models drafted."""
+    if labels and labels.confirmed_share is not None and (labels.model_labelled or labels.confirmed):
+        sure = labels.given + labels.confirmed
+        scored = counted(sure + labels.model_labelled, "scored question")
+        rest = "; the rest is model-labelled" * bool(labels.model_labelled)
+        yield f"Gold: confirmed for {sure:,} of {scored} ({percent(labels.confirmed_share)}%){rest}."
+    if labels and labels.disputed:
+        yield f"Not scored until `parserig review` settles the gold: {counted(labels.disputed, 'disputed question')}."
+
+
 def _readers(rows: list[tuple[str, Row]]) -> str:
     return " and ".join(dict.fromkeys(row.reader for _, row in rows if row.reader)) or "none"
 
@@ -69,7 +80,8 @@ def _leaderboard(result: QAResult, rows: list[tuple[str, Row]]) -> Table:
     suite, usage = result.suite, result.reader_usage
     notes = [
         f"{counted(suite.documents, 'document')}, {counted(suite.questions, 'question')}, "
-        f"{counted(suite.fields, 'field')}. Percent, with 95% intervals over documents. Failed: documents."
+        f"{counted(suite.fields, 'field')}. Percent, with 95% intervals over documents. Failed: documents.",
+        *label_notes(suite.labels),
     ]
     if result.floor:
         notes.append("Floor: the reader with no document." + " Ceiling: with the true text." * bool(result.ceiling))
