@@ -1,7 +1,7 @@
 """Suites in our own layout: docs/ and questions.jsonl."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -99,7 +99,7 @@ def _typed_fields(line: QuestionLine, where: str, problems: list[str]) -> dict[s
     return types
 
 
-def as_question(line: QuestionLine, where: str, problems: list[str]) -> Question:
+def _question(line: QuestionLine, where: str, problems: list[str]) -> Question:
     return Question(
         id=str(line.id),
         doc=line.doc.replace("\\", "/"),
@@ -114,16 +114,16 @@ def as_question(line: QuestionLine, where: str, problems: list[str]) -> Question
     )
 
 
-def read_lines(path: Path, problems: list[str]) -> Iterator[tuple[str, QuestionLine]]:
-    return read_json_lines(path, QuestionLine, _EXAMPLE, problems)
-
-
 def read_questions(path: Path, problems: list[str]) -> list[Question]:
-    return [as_question(line, where, problems) for where, line in read_lines(path, problems)]
+    lines = read_json_lines(path, QuestionLine, _EXAMPLE, problems)
+    return [_question(line, where, problems) for where, line in lines]
 
 
-def write_questions(folder: Path, lines: Iterable[object]) -> list[str]:
-    """Write a suite's questions.jsonl. An earlier one that is not as a builder left it is kept, and a note says so."""
+def write_questions(folder: Path, lines: Iterable[object], holds_edits: bool = False) -> list[str]:
+    """Write a suite's questions.jsonl. An earlier one that is not as a builder left it is kept, and a note says so.
+
+    `holds_edits` says that these lines carry some over, so that the next builder keeps this file too.
+    """
     path, built, notes = folder / QUESTIONS_FILE, folder / _BUILT_FILE, []
     data = msgspec.json.Encoder().encode_lines(lines)
     earlier = read_bytes(path) if path.is_file() else b""
@@ -131,5 +131,5 @@ def write_questions(folder: Path, lines: Iterable[object]) -> list[str]:
         write_atomically(copy := path.with_stem(f"questions-{digest(earlier)[:8]}"), earlier)
         notes.append(f"{path} had been edited; that version is now {copy.name}.")
     write_atomically(path, data)
-    write_atomically(built, digest(data).encode())
+    write_atomically(built, b"" if holds_edits else digest(data).encode())
     return notes

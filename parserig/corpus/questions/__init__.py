@@ -1,0 +1,1 @@
+"""Questions and gold that two vision models draft, and their review by a person."""
