@@ -49,13 +49,17 @@ def as_data(text: str) -> str:
     return f"{fence}\n{_CONTROL_TOKEN.sub('< ', text)}\n{fence}"
 
 
+def read_image(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InstrumentError(f"can't read {path}: {error.strerror}. Run again") from error
+
+
 def _image_part(path: Path) -> dict[str, Any]:
     from parserig.serving.pictures import data_url
 
-    try:
-        return {"type": "image_url", "image_url": {"url": data_url(path.read_bytes())}}
-    except OSError as error:
-        raise InstrumentError(f"can't read {path}: {error.strerror}. Run again") from error
+    return {"type": "image_url", "image_url": {"url": data_url(read_image(path))}}
 
 
 def chat_messages(request: Request) -> list[dict[str, Any]]:

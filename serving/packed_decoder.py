@@ -6,7 +6,7 @@ apart by the attention mask, so each pass over the weights serves them all and t
 
 import copy
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
@@ -72,20 +72,22 @@ class PackedDecoder:
         plain = layers <= {"attention", "full_attention"} and not getattr(config, "sliding_window", None)
         self._pack_size = PACK_SIZE if plain and config.model_type not in ("mamba", "mamba2") else 1
 
-    def decode(self, jobs: Sequence[Job]) -> Iterator[Job]:
-        """Fill in each job, and yield it as soon as its pack is done."""
+    def decode(self, jobs: Sequence[Job], pictures: Mapping[str, Any] | None = None) -> Iterator[Job]:
+        """Fill in each job, and yield it as soon as its pack is done.
+
+        `pictures` is a processor's output for the first prompt, whose images must lie in the shared start.
+        """
         if not jobs:
             return
         started = time.perf_counter()
         # Each prompt keeps at least one token of its own to predict from.
         columns = zip(*(job.prompt[:-1] for job in jobs), strict=False)
         shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
-        with torch.inference_mode():
-            cache = self._model(self._row(shared), use_cache=True, logits_to_keep=1).cache if shared else None
+        cache, position = self._read_start(shared, pictures or {})
         for start in range(0, len(jobs), self._pack_size):
             pack = jobs[start : start + self._pack_size]
             is_last = start + self._pack_size >= len(jobs)
-            self._decode_pack(pack, len(shared), cache if is_last else copy.deepcopy(cache))
+            self._decode_pack(pack, len(shared), position, cache if is_last else copy.deepcopy(cache))
             seconds, started = time.perf_counter() - started, time.perf_counter()
             for job in pack:
                 job.seconds = seconds / len(pack)
@@ -99,9 +101,24 @@ class PackedDecoder:
         return torch.tensor([values], device=self._model.device)
 
     @torch.inference_mode()
-    def _decode_pack(self, pack: Sequence[Job], shared: int, cache: Any) -> None:
+    def _read_start(self, shared: list[int], pictures: Mapping[str, Any]) -> tuple[Any, int]:
+        """Its cache, and the position of the next token."""
+        if not shared:
+            return None, 0
+        inputs = {
+            name: value[:, : len(shared)] if name.endswith("token_type_ids") else value
+            for name, value in pictures.items()
+            if name not in ("input_ids", "attention_mask")
+        }
+        output = self._model(self._row(shared), **inputs, use_cache=True, logits_to_keep=1)
+        # Qwen's models give an image fewer positions than it has tokens.
+        shift = getattr(self._model.base_model, "rope_deltas", None) if pictures else None
+        return output.cache, len(shared) + (0 if shift is None else int(shift))
+
+    @torch.inference_mode()
+    def _decode_pack(self, pack: Sequence[Job], shared: int, position: int, cache: Any) -> None:
         branches = [
-            _Branch(job, LLMatcher(self._vocabulary, job.grammar, log_level=0), job.prompt[shared:], shared)
+            _Branch(job, LLMatcher(self._vocabulary, job.grammar, log_level=0), job.prompt[shared:], position)
             for job in pack
         ]
         for branch in branches:

@@ -5,17 +5,22 @@ from datetime import date
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from parserig import api
+from parserig.core.documents import Document
+from parserig.core.errors import InputError
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.eval import small_reader
 from parserig.eval.suites.loading import load_suite
 from parserig.serving.chat import Request
 from parserig.serving.client import ask, open_backend
-from tests.support import downloaded, question, run, run_json, write, write_suite
+from parserig.serving.page_images import page_images
+from tests.support import downloaded, question, run, run_json, write, write_pdf, write_suite
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TINY_VLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
 def test_packed_prompts_decode_as_transformers_does_one_by_one(monkeypatch):
@@ -52,6 +57,36 @@ def test_any_hub_model_is_held_to_the_schema_and_a_long_document_is_not_cut():
     short, long = ask(backend, requests, Store(Path("runs")), "test").attempts
     assert list(json.loads(short.raw)) == ["colour", "sure"]
     assert (short.finish_reason, long.finish_reason, len(backend.identity.revision)) == ("stop", "too_long", 40)
+
+
+def test_each_page_is_rendered_once_and_a_bad_file_says_why():
+    good, bad = Document.at(write_pdf("a.pdf", "One", "Two")), Document.at(write("bad.pdf", "no PDF"))
+    pages, store = [(good, 0), (good, 1), (good, 0), (bad, 0)], Store(Path("runs"))
+    one, two, again, error = page_images(pages, 400, store, Settings())
+    assert one == again and one.read_bytes() != two.read_bytes() and "not a readable" in error
+    assert Image.open(one).size == (283, 400)
+    whole, stamp = two.read_bytes(), one.stat().st_mtime_ns
+    two.write_bytes(whole[:50])
+    page_images(pages, 400, store, Settings())
+    assert (two.read_bytes(), one.stat().st_mtime_ns) == (whole, stamp)
+
+
+def test_a_vision_model_answers_from_the_image_and_a_text_model_is_refused():
+    downloaded(TINY), downloaded(TINY_VLM)
+    store = Store(Path("runs"))
+    for colour in ("red", "blue"):
+        Image.new("RGB", (400, 100), colour).save(f"{colour}.png")
+    images = page_images([(Document.at(Path(name)), 0) for name in ("red.png", "blue.png")], 400, store, Settings())
+    properties = {"colour": {"enum": ["red", "green", "blue"]}}
+    schema = {"type": "object", "properties": properties, "required": ["colour"], "additionalProperties": False}
+    prompts = ("What colour is the image?", "Name the colour of this <image>.")
+    requests = [Request("Answer in JSON.", None, text, schema, images=(each,)) for each in images for text in prompts]
+    requests.append(Request("Answer in JSON.", "The gate is green.", "What colour is the gate?", schema))
+    attempts = ask(open_backend(TINY_VLM, Settings()), requests, store, "test").attempts
+    assert [json.loads(each.raw)["colour"] for each in attempts] == ["red", "red", "blue", "blue", "green"]
+    assert attempts[1].cached_tokens > 300
+    with pytest.raises(InputError, match="can't see images"):
+        ask(open_backend(TINY, Settings()), requests, store, "test")
 
 
 def test_the_default_reader_gives_every_type_and_only_quotes():
