@@ -22,7 +22,7 @@ QUESTIONS_FILE = "questions.jsonl"
 # The hash of the questions as a builder left them.
 _BUILT_FILE = ".questions.sha256"
 _EXAMPLE = '{"id": "q1", "doc": "w9.pdf", "question": "...", "gold": {"total": 12.5}}'
-_TYPE_NAMES = ("string", "number", "integer", "boolean", "date", "list of strings", "one of: a | b")
+TYPE_NAMES = ("string", "number", "integer", "boolean", "date", "list of strings", "one of: a | b")
 
 
 class QuestionLine(Struct, omit_defaults=True):
@@ -87,7 +87,7 @@ def _typed_fields(line: QuestionLine, where: str, problems: list[str]) -> dict[s
         field = parse_type(spelled[key]) if key in spelled else type_of(gold)
         if field is None:
             problems.append(
-                f"{where}: {key!r} has the unknown type {spelled[key]!r}; {suggest(spelled[key], _TYPE_NAMES)}"
+                f"{where}: {key!r} has the unknown type {spelled[key]!r}; {suggest(spelled[key], TYPE_NAMES)}"
             )
         elif fix := misfit(field, gold):
             problems.append(

@@ -1,9 +1,11 @@
 """What every truth format reduces to, and the checks that they share."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -127,13 +129,23 @@ def assemble(file: TruthFile, user_map: Mapping[str, str], declared: Declared) -
 
 
 def places_beside(truth: Path, names: Sequence[str]) -> Callable[[int], list[Path]]:
-    """Images are beside the truth file or in images/. DocLayNet keeps them in ../PNG, DP-Bench in pdfs/."""
-    folders = (truth.parent, truth.parent / "images", truth.parent / "pdfs", truth.parent / ".." / "PNG")
+    """Images are beside the truth file or in images/. DocLayNet keeps them in ../PNG, DP-Bench in pdfs/.
+
+    CVAT keeps them in ../images/SUBSET, and an export that is unpacked in a draft's folder finds the draft's.
+    """
+    subset = truth.stem.removeprefix("instances_")
+    places_to_look = (".", "images", "pdfs", "../PNG", f"../images/{subset}", "../images")
+    folders = [truth.parent / each for each in places_to_look]
+    if truth.parent.name == "annotations":
+        folders.append(truth.parent / "../../images")
 
     def places(page: int) -> list[Path]:
         name = names[page].replace("\\", "/")
         # Labelling tools export paths of their own machine, of which only the file's name holds.
-        spelled = dict.fromkeys(each for each in (name, PurePosixPath(name).name) if stays_inside(each))
+        own = PurePosixPath(name).name
+        # Label Studio gives an address, or puts a hash before the name.
+        unwrapped = re.sub(r"^(\?d=|[0-9a-f]{8}(__|-))+", "", PurePosixPath(unquote(name)).name)
+        spelled = dict.fromkeys(each for each in (name, own, unwrapped) if stays_inside(each))
         return [folder / each for each in spelled for folder in folders]
 
     return places

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec import Raw, Struct, json
@@ -20,8 +21,9 @@ FIX = "COCO needs images (id, width, height), categories (id, name) and annotati
 
 class Image(Struct, gc=False):
     id: Id
-    width: float
-    height: float
+    # Label Studio gives null for a page that it has neither opened nor boxes for.
+    width: float | None
+    height: float | None
     file_name: str = ""
     domain: str | None = None
     # DocLayNet's name for the domain, and its mark on a second labelling of the same page.
@@ -43,10 +45,15 @@ class Annotation(Struct, gc=False):
     precedence: int = 0
 
 
+class _Attributed(Struct, gc=False):
+    attributes: Any = None
+
+
 class Dataset(Struct):
     images: list[Image]
     categories: list[Category]
     annotations: list[Raw]
+    info: Any = None
 
 
 def role_column(annotations: Sequence[Annotation]) -> NDArray[np.int8]:
@@ -55,12 +62,32 @@ def role_column(annotations: Sequence[Annotation]) -> NDArray[np.int8]:
     )
 
 
+def _passed_over(dataset: Dataset) -> set[int]:
+    """Places in the list of images. A page that was labelled twice is scored once, against its first labelling."""
+    images = list(enumerate(dataset.images))
+    if isinstance(dataset.info, dict) and dataset.info.get("contributor") == "Label Studio":
+        first = {image.file_name: place for place, image in reversed(images) if image.width is not None}
+        return {place for place, image in images if first.get(image.file_name) != place}
+    first_labelled = {image.file_name for image in dataset.images if not image.precedence}
+    return {place for place, image in images if image.precedence and image.file_name in first_labelled}
+
+
+def _enclose_turned(xywh: NDArray[np.float64], records: Sequence[Raw]) -> None:
+    """CVAT gives a turned box as it was before turning, and the angle beside it."""
+    for row, record in enumerate(records):
+        attributes = json.decode(record, type=_Attributed).attributes
+        degrees = attributes.get("rotation") if isinstance(attributes, dict) else None
+        if degrees and isinstance(degrees, int | float):
+            cos, sin = abs(np.cos(np.radians(degrees))), abs(np.sin(np.radians(degrees)))
+            size = np.array([[cos, sin], [sin, cos]]) @ xywh[row, 2:]
+            xywh[row] = *(xywh[row, :2] + (xywh[row, 2:] - size) / 2), *size
+
+
 def read_coco(path: Path, data: bytes) -> TruthFile:
     dataset: Dataset = decode_json(data, path, Dataset, FIX)
-    # A page that was labelled twice is scored once, against its first labelling.
-    first_labelled = {image.file_name for image in dataset.images if not image.precedence}
-    repeats = {image.id for image in dataset.images if image.precedence and image.file_name in first_labelled}
-    images = [image for image in dataset.images if not (image.precedence and image.id in repeats)]
+    passed_over = _passed_over(dataset)
+    repeats = {image.id for place, image in enumerate(dataset.images) if place in passed_over}
+    images = [image for place, image in enumerate(dataset.images) if place not in passed_over]
     skipped = lookup((image_id, -1) for image_id in repeats)
     page_of = skipped | lookup((image.id, page) for page, image in enumerate(images))
     label_of = lookup((category.id, index) for index, category in enumerate(dataset.categories))
@@ -74,6 +101,8 @@ def read_coco(path: Path, data: bytes) -> TruthFile:
         )
         for batch in decode_batches(dataset.annotations, Annotation, path, "annotations", FIX)
     )
+    if b'"rotation"' in data:
+        _enclose_turned(xywh, dataset.annotations)
     file_names = [image.file_name for image in images]
     file = TruthFile(
         source=path,

@@ -12,6 +12,7 @@ from parserig.core.parses import CLASSES
 from parserig.layout.boxes import Truth
 from parserig.layout.formats.assembly import TruthFile, assemble
 from parserig.layout.formats.coco import read_coco
+from parserig.layout.formats.exports import read_export_folder, read_export_zip
 from parserig.layout.formats.frames import Declared
 from parserig.layout.formats.polygons import read_dp_bench, read_omnidocbench
 from parserig.layout.formats.realdocbench import HUB_ID, MANIFEST, read_realdocbench
@@ -38,7 +39,11 @@ def _read_file(path: Path) -> TruthFile:
     if (folder / MANIFEST).is_file():
         return read_realdocbench(folder)
     if path.is_dir():
-        raise InputError(f"{path}: a folder with no {MANIFEST}; name the truth's JSON file")
+        if export := read_export_folder(path):
+            return export
+        raise InputError(f"{path}: a folder with no {MANIFEST} and no COCO export; name the truth's JSON file")
+    if path.suffix.lower() == ".zip":
+        return read_export_zip(path)
     data = read_bytes(path)
     start = data[:4096].decode(json.detect_encoding(data), errors="ignore")
     if re.match(r'\s*\[\s*\{\s*"(layout_dets|page_info|extra)"', start):

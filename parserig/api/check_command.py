@@ -35,7 +35,7 @@ def _document_problems(suite: Suite) -> list[str]:
         *suite.missing_documents(),
         *(f"{suite.path_of(doc)}: {reason}" for doc, reason in failed.items()),
         *(
-            f"{question.where}: the box of {key!r} is on page {box.page}, but {question.doc} ends at {counts[question.doc]}"
+            f"{question.where}: the box of {key!r} is on page {box.page}, past the end of {question.doc}"
             for question in suite.questions
             for key, box in question.boxes.items()
             if box.page > counts.get(question.doc, box.page)

@@ -1,4 +1,4 @@
-"""The pages to ask about. Each becomes a document of its own, since a question is only known to be clear on its page."""
+"""The pages to ask about. Each becomes a document of its own, since a question may be clear only on its page."""
 
 import tempfile
 from collections.abc import Iterable, Mapping

@@ -85,7 +85,7 @@ def read_decisions(path: Path) -> list[Decision]:
 
 def _confirmed(line: Line, decision: Decision) -> Line:
     """Raises ValueError if an answer does not fit its type."""
-    fixed = line | {"label": "confirmed", "question": (decision.question or "").strip() or line["question"]}
+    fixed: Line = line | {"label": "confirmed", "question": (decision.question or "").strip() or line["question"]}
     for key, answer in decision.answers.items():
         if key not in line["gold"] or not (field := parse_type(answer.type)):
             raise ValueError(f"there is no field {key!r} of the type {answer.type!r}")

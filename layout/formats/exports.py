@@ -1,0 +1,46 @@
+"""COCO as CVAT and Label Studio export it: in a zip file or a folder, each with habits of its own."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import cast
+
+from parserig.core.errors import InputError, some_of
+from parserig.core.files import read_bytes
+from parserig.layout.formats.assembly import TruthFile, places_beside
+from parserig.layout.formats.coco import read_coco
+
+MAX_UNPACKED_BYTES = 2_000_000_000
+_COCO_FILE = re.compile(r"(?:[^_./][^/]*/)?(?:annotations/instances_[^/]*|result)\.json")
+
+
+def _only_one(export: Path, names: Iterable[str]) -> str | None:
+    found = sorted(filter(_COCO_FILE.fullmatch, names))
+    if len(found) > 1:
+        raise InputError(f"{export}: holds {some_of(found)}; name one of them, unpacked")
+    return found[0] if found else None
+
+
+def read_export_folder(folder: Path) -> TruthFile | None:
+    files = (*folder.glob("*.json"), *folder.glob("annotations/*.json"))
+    name = _only_one(folder, (path.relative_to(folder).as_posix() for path in files))
+    return read_coco(folder / name, read_bytes(folder / name)) if name else None
+
+
+def read_export_zip(path: Path) -> TruthFile:
+    """Nothing is unpacked, so a parser needs the images beside the zip file."""
+    try:
+        # It stays open, for the line numbers of later messages.
+        archive = zipfile.ZipFile(path)
+        if not (name := _only_one(path, archive.namelist())):
+            raise InputError(f"{path}: holds no result.json or annotations/instances_*.json; export as COCO")
+        if archive.getinfo(name).file_size > MAX_UNPACKED_BYTES:
+            raise InputError(f"{path}: {name} is past the limit of {MAX_UNPACKED_BYTES:,} bytes; split the export")
+        data = archive.read(name)
+    except (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path}: not a readable zip file ({error}); export it again") from error
+    file = read_coco(cast("Path", zipfile.Path(archive, name)), data)
+    file.source, file.image_places = path, places_beside(path, file.file_names)
+    return file
