@@ -18,7 +18,9 @@ MAX_BYTES = 100_000_000
 DELIMITERS = ",;\t|"
 _EXCEL_DIGITS = 15
 _ERROR = re.compile(r"#(N/A|NV|(REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|WERT|BEZUG)!|NAME\?|##+)|Err:\d+")
-_SHORTENED = re.compile(r"\d([.,]\d+)?E\+\d\d")
+_SCIENTIFIC = re.compile(r"-?\d(?:[.,]\d+)?[Ee]([-+]\d\d)")
+# From here up, a spreadsheet writes six digits of a number to CSV.
+_FIRST_SHORTENED_POWER = 11
 _LOST_DIGITS = "a spreadsheet has rounded this long number; format the column as text and enter it again"
 
 
@@ -47,10 +49,14 @@ class Grid(NamedTuple):
 
 def _text_cell(text: str) -> Cell:
     # Both ways of making Excel keep leading zeros.
-    text = re.sub(r'^="(.*)"$|^\'([-+=@\d].*)$', r"\1\2", text.strip(" \t\n\ufeff\u200b").strip())
+    text = re.sub(r'^="(.*)"$|^\'([-+=@\d].*)$', r"\1\2", text.strip(" \0\t\n\ufeff\u200b").strip())
     if _ERROR.fullmatch(text):
         return Cell(text, fault="this is a spreadsheet's error; correct or clear the cell")
-    return Cell(text, fault=_LOST_DIGITS if _SHORTENED.fullmatch(text) else None)
+    if not (scientific := _SCIENTIFIC.fullmatch(text)):
+        return Cell(text)
+    if int(scientific[1]) >= _FIRST_SHORTENED_POWER:
+        return Cell(text, fault=_LOST_DIGITS)
+    return Cell(format(Decimal(text.replace(",", ".")), "f"), "number")
 
 
 def _csv_grid(path: Path, text: str, delimiter: str) -> Grid:

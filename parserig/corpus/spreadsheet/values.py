@@ -25,6 +25,7 @@ _BOOLEANS = {
     **dict.fromkeys(("falsch", "faux", "falso", "onwaar"), "false"),
 }
 _IDENTIFIER = re.compile(r"#|\b(id|no|nr|number(?! of)|code|zip|postcode|phone|fax|account|ssn|ein|tin|ref)\b")
+_DAY_COUNT = re.compile(r"[1-6]\d{4}([.,]\d+)?")
 _TWO_WAY_FIGURE = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}\D*")
 _LEADING_NUMBERS = re.compile(r"\D*(\d\d?)\s?[-/.\s]\s?(\d\d?)\s?[-/.\s]")
 
@@ -61,12 +62,14 @@ def _inferred(column: Column) -> FieldType:
         return _BOOLEAN
     if any(cell.kind == "date" for cell in cells) or 2 * sum(bool(_days(cell)) for cell in cells) > len(cells):
         return _DATE
+    heading = column.name.lower().replace("_", " ")
+    if re.search(r"(?<!to )\b(date|dob|datum)\b", heading) and all(_DAY_COUNT.fullmatch(cell.text) for cell in cells):
+        return _DATE
     amounts = {cell: amount for cell in cells if (amount := read_amount(_figure(cell)))}
     if any(amount.zero_led or abs(amount.value) >= 10**15 for amount in amounts.values()):
         return _STRING
     if all(cell.text.lstrip("+").isdecimal() for cell in amounts):
-        is_identifier = _IDENTIFIER.search(column.name.lower().replace("_", " "))
-        return _STRING if is_identifier or len(amounts) < len(set(cells)) else _NUMBER
+        return _STRING if _IDENTIFIER.search(heading) or len(amounts) < len(set(cells)) else _NUMBER
     return _NUMBER if 2 * sum(cell in amounts for cell in cells) > len(cells) else _STRING
 
 
@@ -99,6 +102,8 @@ def _plain_number(cell: Cell, marks: set[str]) -> str:
 
 def _plain_date(cell: Cell, orders: set[str]) -> str:
     days, lead = _days(cell), _LEADING_NUMBERS.match(cell.text)
+    if _DAY_COUNT.fullmatch(cell.text):
+        raise ValueError("this is a spreadsheet's count of days; format the column as dates, or give its --type")
     if len(days) < 2 or not lead:
         return cell.text
     if len(orders) != 1:
