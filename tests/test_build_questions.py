@@ -8,6 +8,7 @@ import pymupdf
 import pytest
 
 from parserig.api.build_questions_command import build_questions
+from parserig.api.check_command import check
 from parserig.api.review_command import review
 from parserig.core.documents import Document
 from parserig.core.errors import InputError
@@ -17,7 +18,7 @@ from parserig.corpus.questions.pages import SourcePage
 from parserig.eval.suites.loading import load_suite
 from tests.browser import opened
 from tests.stand_in import completion
-from tests.support import PARSERIG, question, run, run_json, write, write_pdf, write_suite
+from tests.support import PARSERIG, downloaded, question, run, run_json, write, write_pdf, write_suite
 
 # For each printed label: the proposed type, and what the two models read.
 SCRIPT = {
@@ -260,3 +261,17 @@ def test_a_decision_is_applied_only_to_the_question_that_was_seen():
     write_suite([questions[0], questions[1] | {"gold": {"a": 2}}])
     assert review("suite", apply=both).stale == ["q2"]
     assert [line["label"] for line in lines()] == ["confirmed", "model-labelled"]
+
+
+def test_a_real_small_vision_model_goes_through_every_stage():
+    downloaded(model := "HuggingFaceTB/SmolVLM-256M-Instruct")
+    with pymupdf.open() as pdf:
+        # A strip, since the model's time goes by the picture's area.
+        pdf.new_page(width=400, height=100).insert_text((20, 40), "Vendor: Example Mills\nTotal: 84.20", fontsize=20)
+        write("slip.pdf", pdf.tobytes())
+    result = build_questions("slip.pdf", "suite", model=model, second_model=model, per_page=2)
+    assert all(usage.output_tokens for usage in result.usage.values())
+    assert len(result.usage) == 4
+    assert not any("unusable" in reason for reason in result.left_out)
+    assert len(lines()) == result.agreed + result.disputed > 0
+    assert check("suite").problems == []

@@ -6,12 +6,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from parserig.core.documents import Document, missing_reason, stays_inside
+from parserig.core.errors import InputError
 from parserig.core.files import PathLike
 from parserig.core.settings import load_settings
 from parserig.core.store import Store
 from parserig.core.suite import UNCONFIRMED, Suite
 from parserig.corpus.questions.pages import page_counts
 from parserig.eval.qa_track.results import Labels
+from parserig.eval.redline_track.suite import MANIFEST_FILE
 from parserig.eval.suites.loading import questions_file, read_suite
 
 
@@ -46,7 +48,10 @@ def _document_problems(suite: Suite) -> list[str]:
 def check(suite: PathLike) -> CheckResult:
     """Problems are returned, not raised. Nothing is written."""
     problems: list[str] = []
-    read = read_suite(questions_file(str(suite)), problems)
+    path = questions_file(str(suite))
+    if path.with_name(MANIFEST_FILE).is_file() and path.with_name("oracle").is_dir():
+        raise InputError(f"{suite} is a redline suite, which `parserig redline` checks; give a QA suite")
+    read = read_suite(path, problems)
     whole = read.with_disputed()
     problems += _document_problems(Suite(whole.folder, [each for each in whole.questions if stays_inside(each.doc)]))
     unconfirmed = [question.id for question in whole.questions if question.label in UNCONFIRMED]

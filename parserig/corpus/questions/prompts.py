@@ -82,7 +82,7 @@ position or looks alone.
 Identifiers, such as account and phone numbers, are strings. Whether a box is ticked is a boolean.
 
 Reply as {{"label": the printed label that the question points to, "question": the question, \
-"response_format": [{{"key": a key, "type": its type}}]}}."""
+"response_format": [{{"key": the name of a value, "type": its type}}]}}."""
     fields = _list(_object({"key": _text(40), "type": _choice(KINDS)}), 1, MOST_FIELDS)
     return _request(image, prompt, {"label": _text(100), "question": _text(400), "response_format": fields})
 
@@ -97,8 +97,8 @@ Answer this question from the page:
 Copy each value exactly as it is printed or written, and give null for a field that is empty. The answer's template:
 {write_template(printed)}
 
-Reply as {{"answer": the filled template, "answerable": false if the page lacks what is asked about or allows more \
-than one answer and otherwise true, "difficulty": how hard it is to get right from a text copy of the page, one of \
+Reply as {{"answer": the filled template, "answerable": true if the page shows what is asked about and allows only \
+one answer, "difficulty": how hard it is to get right from a text copy of the page, one of \
 {json.dumps(DIFFICULTIES)}}}."""
     values = {
         key: {"anyOf": [{"type": "boolean"} if field.kind == "boolean" else _text(300), {"type": "null"}]}
