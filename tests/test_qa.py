@@ -212,3 +212,13 @@ def test_names_stay_text_in_the_terminal():
     answers("p", {1: {"a": 1}})
     shown = run("qa", suite, "--answers", "[red]x=p.jsonl").stdout
     assert "[red]x" in shown and "[/bold]" in shown and "\x1b" not in shown
+
+
+def test_documents_of_one_group_are_resampled_together():
+    def interval(**group):
+        suite = write_suite([question(number, {"n": 1}, f"d{number}.pdf", **group) for number in range(20)])
+        write("a.jsonl", "\n".join(f'{{"id": "q{number}", "answer": {{"n": {number % 2}}}}}' for number in range(20)))
+        return run_json("qa", suite, "--answers", "a=a.jsonl")["parsers"]["a"]["fields"]["ci"]
+
+    assert 0.2 < interval()[0] < interval()[1] < 0.8
+    assert interval(group="one file") == [0, 1]

@@ -31,10 +31,10 @@ class _Verdicts:
 
     def __init__(self, suite: Suite, rows: Sequence[Row]) -> None:
         # Sorted, so that the order of the questions does not move an interval.
-        doc_index = {doc: index for index, doc in enumerate(sorted(suite.docs))}
+        doc_index = {doc: index for index, doc in enumerate(sorted({each.cluster for each in suite.questions}))}
         self._documents = len(doc_index)
         self._questions = suite.questions
-        self._doc_of = np.array([doc_index[question.doc] for question in suite.questions])
+        self._doc_of = np.array([doc_index[question.cluster] for question in suite.questions])
         self.fields = [(index, key) for index, question in enumerate(suite.questions) for key in question.gold]
         self._question_of = np.array([index for index, _ in self.fields], np.int64)
         details = [_details_of(row) for row in rows]

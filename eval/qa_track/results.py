@@ -74,11 +74,12 @@ class ScoredQuestion(Struct):
     tags: tuple[str, ...]
     boxes: dict[str, AnswerBox]
     label: Label
+    cluster: str
 
     @classmethod
     def of(cls, each: Question) -> "ScoredQuestion":
         types = {key: str(kind) for key, kind in each.types.items()}
-        return cls(each.id, each.doc, each.text, types, each.domain, each.tags, each.boxes, each.label)
+        return cls(each.id, each.doc, each.text, types, each.domain, each.tags, each.boxes, each.label, each.cluster)
 
 
 class Labels(Struct):

@@ -63,7 +63,6 @@ class BuiltContract(Struct, frozen=True):
 class Manifest(Struct):
     renderer: str
     rig_version: str
-    questions_sha256: str
     contracts: dict[str, BuiltContract]
 
 

@@ -37,6 +37,7 @@ class QuestionLine(Struct, omit_defaults=True):
     tags: list[str] | None = None
     boxes: dict[str, AnswerBox] | None = None
     label: Label = "given"
+    group: str | None = None
     difficulty: str | None = None
     # What each model answered, where they disagree.
     drafts: dict[str, dict[str, Any]] | None = None
@@ -111,6 +112,7 @@ def _question(line: QuestionLine, where: str, problems: list[str]) -> Question:
         where=where,
         boxes=line.boxes or {},
         label=line.label,
+        group=line.group,
     )
 
 

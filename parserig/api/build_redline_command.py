@@ -9,8 +9,7 @@ import msgspec
 from parserig import __version__
 from parserig.api.arguments import as_list
 from parserig.core.errors import InputError, raise_problems, some_of
-from parserig.core.files import PathLike, read_bytes, write_atomically
-from parserig.core.keys import digest
+from parserig.core.files import PathLike, write_atomically
 from parserig.core.settings import load_settings
 from parserig.core.store import Store
 from parserig.corpus.redline import office
@@ -18,6 +17,7 @@ from parserig.corpus.redline.builder import find_contracts, shown, template_ques
 from parserig.corpus.redline.wording import reword
 from parserig.eval.redline_track.build_results import BuildRedlineResult
 from parserig.eval.redline_track.suite import MANIFEST_FILE, QUESTIONS_FILE, Manifest, RedlineQuestion, read_manifest
+from parserig.eval.suites.native import write_questions
 from parserig.serving.client import open_backend
 
 
@@ -30,15 +30,11 @@ def _check_destination(suite: Path) -> None:
 
 
 def _write_questions(suite: Path, questions: Sequence[RedlineQuestion], result: BuildRedlineResult) -> None:
-    path, earlier = suite / QUESTIONS_FILE, read_manifest(suite)
-    if path.is_file() and (edited := read_bytes(path)) and not (earlier and earlier.questions_sha256 == digest(edited)):
-        write_atomically(copy := path.with_stem(f"questions-{digest(edited)[:8]}"), edited)
-        result.notes.append(f"{path} had been edited; that version is now {copy.name}.")
+    earlier = read_manifest(suite)
+    result.notes += write_questions(suite, questions)
     if earlier and (left := [name for name in earlier.contracts if name not in result.contracts]):
         result.notes.append(f"No longer part of the suite, though their files are still there: {some_of(left)}.")
-    lines = msgspec.json.Encoder().encode_lines(questions)
-    write_atomically(path, lines)
-    manifest = Manifest(result.renderer, __version__, digest(lines), result.contracts)
+    manifest = Manifest(result.renderer, __version__, result.contracts)
     write_atomically(suite / MANIFEST_FILE, msgspec.json.format(msgspec.json.encode(manifest), indent=1))
 
 

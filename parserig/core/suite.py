@@ -42,6 +42,12 @@ class Question:
     where: str
     boxes: dict[str, AnswerBox] = field(default_factory=dict)
     label: Label = "given"
+    # Names documents that are not independent, such as pages of one file. Intervals resample them together.
+    group: str | None = None
+
+    @property
+    def cluster(self) -> str:
+        return self.group or self.doc
 
     @cached_property
     def asked(self) -> dict[str, FieldType]:

@@ -18,6 +18,8 @@ CVAT_FILE = "cvat.zip"
 TASKS_FILE = "label-studio-tasks.json"
 CONFIG_FILE = "label-studio-config.xml"
 _COLOURS = "#4e79a7 #e15759 #f28e2b #76b7b2 #9c755f #bab0ac #59a14f #b07aa1 #edc948"
+# Both tools number the images anew, from 0 or 1. Predictions under the draft's ids must not land on other pages.
+FIRST_IMAGE_ID = 1_000_001
 
 Coco = dict[str, list[dict[str, Any]]]
 
@@ -38,7 +40,7 @@ class DraftPage(NamedTuple):
 def _coco(pages: Sequence[DraftPage]) -> Coco:
     categories = [{"id": number, "name": name, "supercategory": ""} for number, name in enumerate(CLASSES, start=1)]
     coco: Coco = {"images": [], "categories": categories, "annotations": []}
-    for image_id, page in enumerate(pages, start=1):
+    for image_id, page in enumerate(pages, start=FIRST_IMAGE_ID):
         with Image.open(page.image) as image:
             width, height = image.size
         coco["images"].append({"id": image_id, "file_name": page.file_name, "width": width, "height": height})
@@ -66,11 +68,11 @@ def _tasks(coco: Coco, parser: str) -> list[dict[str, Any]]:
     """Predictions, not annotations: a page enters Label Studio's export only when a person submits it."""
     results: list[list[dict[str, Any]]] = [[] for _ in coco["images"]]
     for box in coco["annotations"]:
-        image = coco["images"][box["image_id"] - 1]
+        image = coco["images"][box["image_id"] - FIRST_IMAGE_ID]
         sides = (image["width"], image["height"]) * 2
         percents = (100 * value / side for value, side in zip(box["bbox"], sides, strict=True))
         value = dict(zip(("x", "y", "width", "height"), percents, strict=True))
-        results[box["image_id"] - 1].append(
+        results[box["image_id"] - FIRST_IMAGE_ID].append(
             {
                 "id": f"box{box['id']}",
                 "type": "rectanglelabels",

@@ -139,6 +139,7 @@ def settle(proposal: Proposal, drafts: Mapping[str, Draft], domain: str | None) 
         domain=domain,
         tags=list(dict.fromkeys(tags)),
         label="model-labelled" if agreed else "disputed",
+        group=None if proposal.page.is_whole_document else proposal.page.source.sha256[:12],
         difficulty=difficulty,
         drafts=None if agreed else dict(zip(drafts, golds, strict=True)),
     )
