@@ -16,6 +16,9 @@ RECIPES = {
     "rapidocr": "parserig.models.rapid_ocr:RECIPE",
     "granite-docling": "parserig.models.granite_docling:RECIPE",
     "chandra-2": "parserig.models.chandra:RECIPE",
+    "docling": "parserig.models.docling_pipeline:RECIPE",
+    "paddleocr-vl": "parserig.models.paddleocr_vl:RECIPE",
+    "paddle-v3": "parserig.models.paddle_v3:RECIPE",
 }
 
 
