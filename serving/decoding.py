@@ -6,7 +6,7 @@ from pathlib import Path
 import parserig
 from parserig.core.keys import content_key, digest
 from parserig.core.parses import Page
-from parserig.core.records import PageRecord
+from parserig.core.records import Attempt, PageRecord
 from parserig.serving.jobs import PassingFault
 from parserig.serving.recipe import LibraryRecipe, Recipe
 
@@ -26,9 +26,14 @@ def decoder_key(recipe: Recipe) -> str | None:
     return content_key(_source_hash(), module, recipe.decode.__qualname__, dict(recipe.labels))[:16]
 
 
+def refusals(record: PageRecord) -> list[Attempt]:
+    return [attempt for attempt in record.attempts if attempt.finish_reason in ("refused", "too_long")]
+
+
 def decode_page(recipe: Recipe, record: PageRecord, size: tuple[float, float]) -> Page:
     replies = [attempt for attempt in record.attempts if attempt.error is None]
-    if not replies:
+    # Without a library's own output, the replies to its requests make no page.
+    if not replies or (recipe.library and record.attempts[-1].error):
         return Page(*size, status="failed", error=record.attempts[-1].error if record.attempts else "nothing was asked")
     page = Page(*size)
     try:
@@ -39,6 +44,8 @@ def decode_page(recipe: Recipe, record: PageRecord, size: tuple[float, float]) -
     except Exception as error:
         # The parser is not to blame, and its reply is kept for a mended decoder.
         raise PassingFault(f"the decoder failed on a stored reply ({type(error).__name__}: {error})") from error
+    if recipe.library and (refused := refusals(record)):
+        page.status, page.error = "partial", f"a region was not read: {refused[0].error}"
     if page.status == "ok" and not page.markdown.strip() and not record.blank:
         page.status, page.error = "partial", "no text came back, though the page is not blank"
     return page

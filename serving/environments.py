@@ -6,11 +6,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
 from parserig.core.errors import InstrumentError
 from parserig.core.keys import content_key
-from parserig.core.progress import say
 
 # Requirements pin what we name, and this date pins what those depend on.
 RESOLVED_ON = "2027-01-01T00:00:00Z"
@@ -32,10 +29,16 @@ def _uv(*arguments: object, folder: Path) -> None:
 class Environment:
     name: str
     requirements: tuple[str, ...]
+    # Installed last and without their dependencies, over the files of a package that they stand in for.
+    overlays: tuple[str, ...] = ()
+    # It takes minutes, and pays only where most of what is installed gets imported.
+    compile_ahead: bool = True
 
     @property
     def folder(self) -> Path:
-        key = content_key(self.requirements, RESOLVED_ON, sys.version_info[:2])[:8]
+        import platformdirs  # late, since a worker in such an environment imports this module
+
+        key = content_key(self.requirements + self.overlays, RESOLVED_ON, sys.version_info[:2])[:8]
         return platformdirs.user_cache_path("parserig") / "environments" / f"{self.name}-{key}"
 
     @property
@@ -48,6 +51,8 @@ class Environment:
         if not self.is_ready:
             from filelock import FileLock
 
+            from parserig.core.progress import say
+
             try:
                 folder.parent.mkdir(parents=True, exist_ok=True)
                 with FileLock(f"{folder}.lock"):
@@ -55,8 +60,10 @@ class Environment:
                         say(f"Installing {' '.join(self.requirements)} into {folder}")
                         shutil.rmtree(folder, ignore_errors=True)
                         _uv("venv", "--no-project", "--python", sys.executable, folder, folder=folder)
-                        options = ("--python", folder, "--compile-bytecode", "--exclude-newer", RESOLVED_ON)
-                        _uv("pip", "install", *options, *self.requirements, folder=folder)
+                        install = ["pip", "install", "--python", folder, "--exclude-newer", RESOLVED_ON]
+                        _uv(*install, *["--compile-bytecode"] * self.compile_ahead, *self.requirements, folder=folder)
+                        if self.overlays:
+                            _uv(*install, "--no-deps", *self.overlays, folder=folder)
                         (folder / "complete").touch()
             except OSError as error:
                 raise InstrumentError(f"can't write {folder}: {error.strerror}; set XDG_CACHE_HOME") from error

@@ -57,6 +57,8 @@ class Job:
     window: int = 1
     # A further station is worth starting only for this many tasks.
     worth: int = 1
+    # What each station needs, in bytes, where that is more than WORKER_MEMORY.
+    memory: int | None = None
     # Neighbouring tasks with the same key go to the same station.
     affinity: Callable[[Any], Hashable] | None = None
     # For the progress bar. None shows none.

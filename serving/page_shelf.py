@@ -11,7 +11,7 @@ from parserig.core.documents import Document
 from parserig.core.parses import Page
 from parserig.core.records import Decoded, PageRecord
 from parserig.core.store import ParseShelf
-from parserig.serving.decoding import decode_page
+from parserig.serving.decoding import decode_page, refusals
 from parserig.serving.recipe import Recipe, ServedRecipe
 from parserig.serving.worker import Task
 
@@ -42,7 +42,7 @@ class PageShelf:
         last = record.attempts[-1]
         if last.finish_reason == "timeout":
             return last.seconds >= self.timeout
-        if last.finish_reason in ("refused", "too_long"):
+        if refusals(record):
             # Our own server's flags are in the key. An endpoint's may have been mended.
             return isinstance(self.recipe, ServedRecipe) and not self.recipe.serving.url
         return last.error is None

@@ -9,6 +9,7 @@ from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.serving.jobs import Job, Pool
 from parserig.serving.known_page import write_known_page
+from parserig.serving.libraries import install
 from parserig.serving.link import SERVED_SECONDS, Route
 from parserig.serving.page_shelf import PageShelf, PageTask, task_for
 from parserig.serving.parser_stations import LibraryStation, ServedStation
@@ -26,15 +27,20 @@ def parser_job(
     settings: Settings,
 ) -> Job:
     recipe = shelf.recipe
+    installed = install(recipe.library, store) if recipe.library else None
     if isinstance(recipe, LibraryRecipe):
-        return Job(recipe.name, partial(LibraryStation, recipe, shelf), tasks, keep, pool, unit="page")
+        known = task_for(write_known_page(store)) if installed else None
+        memory = recipe.library.memory if recipe.library else None
+        station = partial(LibraryStation, recipe, shelf, installed=installed, known=known)
+        return Job(recipe.name, station, tasks, keep, pool, memory=memory, unit="page")
     prompts = recipe.prompt_texts()
     if not recipe.serving.url:
         say(f"{recipe.model} is under this licence: {recipe.license}")
     route = Route.to(recipe.name, recipe.serving, settings.page_timeout or SERVED_SECONDS, store, settings)
+    known = task_for(write_known_page(store))
     return Job(
         recipe.name,
-        partial(ServedStation, recipe, prompts, route, task_for(write_known_page(store)), shelf),
+        partial(ServedStation, recipe, prompts, route, known, shelf, installed=installed, workers=settings.workers),
         tasks,
         keep,
         pool,

@@ -1,27 +1,32 @@
 """Stations that parse. Each stores a page the moment that it is read."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import psutil
 from msgspec.structs import replace
 
+from parserig.core.errors import InstrumentError
 from parserig.core.origin import origin_now
 from parserig.core.parses import Page
 from parserig.core.records import Attempt, PageRecord
 from parserig.serving import known_page
 from parserig.serving.connection import Refused
-from parserig.serving.decoding import decode_page
+from parserig.serving.decoding import decode_page, refusals
 from parserig.serving.jobs import PassingFault, Seat
+from parserig.serving.libraries import Installed
 from parserig.serving.link import Link, Route
 from parserig.serving.page_shelf import PageShelf, PageTask
-from parserig.serving.recipe import LibraryRecipe, Picture, ServedRecipe
+from parserig.serving.recipe import PAGE_STAGE, REQUEST_STAGE, LibraryRecipe, Picture, ServedRecipe
 from parserig.serving.worker import Setup, Task
 from parserig.serving.worker_pool import WorkerPool, reference
 
 MOST_RENDERERS = 8
+MOST_CLIENTS = 16
 
 
 class _ParserStation(ABC):
@@ -37,19 +42,39 @@ class _ParserStation(ABC):
 
 
 class LibraryStation(_ParserStation):
-    def __init__(self, recipe: LibraryRecipe, shelf: PageShelf, seat: Seat) -> None:
+    def __init__(
+        self,
+        recipe: LibraryRecipe,
+        shelf: PageShelf,
+        seat: Seat,
+        installed: Installed | None = None,
+        known: Task | None = None,
+    ) -> None:
         setup = Setup(shelf.timeout, start=reference(recipe.start), settings=dict(recipe.settings), threads=seat.cores)
-        super().__init__(shelf, WorkerPool(setup))
+        super().__init__(shelf, WorkerPool(installed.host(setup) if installed else setup))
+        self._recipe, self._known = recipe, known
+        self._may_read = threading.Event()
 
     def start(self) -> None:
-        """Its worker starts with the first page."""
+        """An installation that fails on every page would otherwise be scored as the parser."""
+        if self._known:
+            page = decode_page(self._recipe, self._record(self._known), known_page.SIZE)
+            if page.status != "ok":
+                raise InstrumentError(f"its library can't read a known page here: {page.error}")
+        self._may_read.set()
 
-    def _read(self, task: Task) -> PageRecord:
+    def _record(self, task: Task) -> PageRecord:
         outcomes = self._workers.perform(task)
         return PageRecord([outcome.attempt for outcome in outcomes], origin_now(), outcomes[-1].blank)
 
+    def _read(self, task: Task) -> PageRecord:
+        # After a failed start this waits for `close`, so that the failure is reported once.
+        self._may_read.wait()
+        return self._record(task)
+
     def close(self) -> None:
         self._workers.close()
+        self._may_read.set()
 
 
 class _Ended(Exception):
@@ -63,7 +88,16 @@ class _Reading:
     settings: Mapping[str, Any]
     prompts: Mapping[str, str]
     most_tokens: int | None
+    clients: WorkerPool | None
     attempts: list[Attempt] = field(default_factory=list)
+
+    def _complete(self, request: Mapping[str, Any]) -> Attempt:
+        if self.most_tokens and "max_tokens" in request:
+            request = {**request, "max_tokens": self.most_tokens}
+        try:
+            return self.link.complete(request)
+        except Refused as error:
+            return Attempt("", "refused", 0.0, error=str(error))
 
     def ask(
         self,
@@ -72,30 +106,60 @@ class _Reading:
         stage: str = "main",
         image_size: tuple[int, int] | None = None,
     ) -> Attempt:
-        request = {"messages": messages, **sampling}
-        if self.most_tokens and "max_tokens" in request:
-            request["max_tokens"] = self.most_tokens
-        try:
-            attempt = self.link.complete(request)
-        except Refused as error:
-            attempt = Attempt("", "refused", 0.0, error=str(error))
+        attempt = self._complete({"messages": messages, **sampling})
         self.attempts.append(replace(attempt, stage=stage, image_size=image_size or self.picture.size))
         if attempt.error:
             raise _Ended
         return self.attempts[-1]
 
+    def run_library(self) -> None:
+        assert self.clients
+        faults: list[Exception] = []
+
+        def answer(request: Mapping[str, Any]) -> str:
+            # After a fault the library gets empty replies, so that its worker lives on, and its output is dropped.
+            try:
+                if not faults:
+                    self.attempts.append(attempt := replace(self._complete(request), stage=REQUEST_STAGE))
+                    return attempt.raw
+            except Exception as fault:
+                faults.append(fault)
+            return ""
+
+        outcomes = self.clients.perform(Task(b"", "", picture=self.picture.url), answer)
+        if faults:
+            raise faults[0]
+        self.attempts += [replace(each.attempt, stage=PAGE_STAGE, image_size=self.picture.size) for each in outcomes]
+
 
 class ServedStation(_ParserStation):
     def __init__(
-        self, recipe: ServedRecipe, prompts: Mapping[str, str], route: Route, known: Task, shelf: PageShelf, seat: Seat
+        self,
+        recipe: ServedRecipe,
+        prompts: Mapping[str, str],
+        route: Route,
+        known: Task,
+        shelf: PageShelf,
+        seat: Seat,
+        installed: Installed | None = None,
+        workers: int | None = None,
     ) -> None:
         setup = Setup(shelf.timeout, prepare=reference(recipe.prepare), settings=dict(recipe.settings))
         super().__init__(shelf, WorkerPool(setup, min(seat.cores, MOST_RENDERERS)))
         self._recipe, self._prompts, self._known = recipe, prompts, known
         self._link = Link(route, seat)
+        self._clients = None
+        if recipe.library and installed:
+            room = max(1, psutil.virtual_memory().available // recipe.library.memory)
+            # Each waits for the server about as long as it computes, so a core has work for two.
+            size = workers or min(2 * seat.cores, room, MOST_CLIENTS)
+            client = replace(
+                setup, prepare=None, client=reference(recipe.library.start), threads=max(1, seat.cores // size)
+            )
+            self._clients = WorkerPool(installed.host(client), size)
 
     def _ask(self, picture: Picture, most_tokens: int | None = None) -> PageRecord:
-        reading = _Reading(self._link, picture, self._recipe.settings, self._prompts, most_tokens)
+        reading = _Reading(self._link, picture, self._recipe.settings, self._prompts, most_tokens, self._clients)
         with suppress(_Ended):
             self._recipe.read(reading)
         return PageRecord(reading.attempts, self._link.origin(), picture.blank)
@@ -118,11 +182,15 @@ class ServedStation(_ParserStation):
             return PageRecord([outcome.attempt for outcome in outcomes], origin_now())
         self._link.wait_until_ready()
         record = self._ask(picture)
-        # A refusal counts against the page only if the server takes another.
-        if record.attempts and record.attempts[-1].error and (error := self._read_known_page().attempts[0].error):
-            raise PassingFault(error)
+        # A refusal, or a library's failure, counts against the page only if another page goes through.
+        if refusals(record) or (record.attempts and record.attempts[-1].error):
+            known = self._read_known_page().attempts
+            if error := known and (known[0].error or (self._clients and known[-1].error)):
+                raise PassingFault(error)
         return record
 
     def close(self) -> None:
         self._link.close()
+        if self._clients:
+            self._clients.close()
         self._workers.close()

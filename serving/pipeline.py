@@ -103,6 +103,9 @@ def _read_missing(works: Sequence[_Work], cluster: Cluster | None, store: Store,
 
 def _pinned(recipe: Recipe, store: Store) -> ParserIdentity:
     identity = recipe.identity()
+    if recipe.library:
+        commits = {name: store.pinned_commit(name, given) or given for name, given in recipe.library.weights.items()}
+        identity = replace(identity, settings=identity.settings | {"weights": commits})
     return replace(identity, revision=store.pinned_commit(identity.model, identity.revision) or identity.revision)
 
 
@@ -119,9 +122,8 @@ def parse_with_all(
     works = []
     for recipe in recipes:
         shelves = {repeat: store.parses(recipe.identity(), repeat) for repeat in repeats}
-        works.append(
-            _Work(PageShelf(recipe, shelves, decoder_key(recipe), worker_timeout(settings)), documents, outlines)
-        )
+        timeout = settings.page_timeout or (recipe.library.page_seconds if recipe.library else worker_timeout(settings))
+        works.append(_Work(PageShelf(recipe, shelves, decoder_key(recipe), timeout), documents, outlines))
     if unfinished := [work for work in works if work.missing]:
         _read_missing(unfinished, cluster, store, settings)
     return [

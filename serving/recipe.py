@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -11,6 +12,7 @@ from parserig.core.errors import InputError
 from parserig.core.keys import digest
 from parserig.core.parses import Page
 from parserig.core.records import Attempt, ParserIdentity
+from parserig.serving.environments import RESOLVED_ON, Environment
 
 if TYPE_CHECKING:
     from parserig.core.render import Pages
@@ -21,6 +23,44 @@ DEFAULT_VLLM = "0.32.0"
 
 Engine = Callable[["Pages", int], str]
 """Reads one page of an open document and returns the library's native output."""
+
+Ask = Callable[[Mapping[str, Any]], Future[str]]
+"""Has the rig send a chat request to the recipe's server. Any thread may call it."""
+
+# What a worker itself needs in a library's environment. PyMuPDF draws the pages there.
+WORKER_PACKAGES = ("msgspec", "numpy", "pillow", "pymupdf==2.2")
+# The stages of a served library's attempts: each request, and then its output for the page.
+REQUEST_STAGE, PAGE_STAGE = "request", "page"
+
+
+@dataclass(frozen=True)
+class Library:
+    """Packages in an environment of their own, and the weights that they load. Their workers get no network."""
+
+    # It must hold WORKER_PACKAGES, and whatever the module of the recipe's `start` imports.
+    environment: Environment
+    # From hub id to revision. `start` finds each one's folder in its settings, under "weights".
+    weights: Mapping[str, str]
+    # Environment variables for its workers.
+    variables: Mapping[str, str] = field(default_factory=dict)
+    # What one worker needs, in bytes.
+    memory: int = 2 << 30
+    # The default for page_timeout.
+    page_seconds: float = 300
+
+    def in_identity(self) -> dict[str, Any]:
+        """The pins stand for the versions, so that resuming and rescoring need no environment."""
+        packages = [*self.environment.requirements, *self.environment.overlays]
+        return {"packages": packages, "resolved_on": RESOLVED_ON, "weights": dict(self.weights)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClientLibrary(Library):
+    """A library that finds a page's regions itself, and has a served model read each."""
+
+    # A module-level function, called once in each worker with the settings, a thread count and a way to ask.
+    # What it returns takes a page's picture as a PNG file, and gives the library's native output.
+    start: Callable[[Mapping[str, Any], int, Ask], Callable[[bytes], str]]
 
 
 @dataclass(frozen=True)
@@ -39,8 +79,13 @@ class LibraryRecipe:
     decode: Callable[[str, Page], None]
     # From the parser's labels to the nine classes. Empty if it gives no boxes.
     labels: Mapping[str, str] = field(default_factory=dict)
+    # None for packages that are installed beside the rig.
+    library: Library | None = None
 
     def identity(self) -> ParserIdentity:
+        if self.library:
+            settings = {**self.settings, **self.library.in_identity(), "renderer": RENDERER_VERSION}
+            return ParserIdentity(self.name, self.model, self.library.environment.requirements[0], settings)
         from importlib import metadata  # slow to import, and scoring files has no use for it
 
         try:
@@ -138,6 +183,9 @@ class Reading(Protocol):
         The client retries a server's faults itself. A page that the server refuses ends the reading.
         """
 
+    def run_library(self) -> None:
+        """Hand the picture to the recipe's library, and record its requests and its output."""
+
 
 @dataclass(frozen=True)
 class ServedRecipe:
@@ -157,6 +205,8 @@ class ServedRecipe:
     decode: Callable[[Sequence[Attempt], Page], None]
     # From the parser's labels to the nine classes. Empty if it gives no boxes.
     labels: Mapping[str, str] = field(default_factory=dict)
+    # The maker's client, where that makes the requests.
+    library: ClientLibrary | None = None
 
     @property
     def model(self) -> str:
@@ -171,7 +221,7 @@ class ServedRecipe:
             for name, prompt in self.prompts.items()
         }
         fixed = {"prompts": hashes, "renderer": RENDERER_VERSION}
-        served = self.serving.in_identity()
+        served = self.serving.in_identity() | (self.library.in_identity() if self.library else {})
         return ParserIdentity(self.name, self.model, self.serving.revision, {**self.settings, **fixed, **served})
 
 

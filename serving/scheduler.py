@@ -74,6 +74,9 @@ class _Scheduler:
         cores = max(1, sum(node.cores for node in nodes) - gpus * CORES_PER_SERVER)
         workers = settings.workers or max(1, min(cores, sum(node.workers for node in nodes)))
         self._free: dict[Pool, int] = {"gpu": gpus, "cpu": workers, "cpu_server": 1, "driver": len(runs)}
+        for run in runs:
+            if run.job.memory and not settings.workers:
+                run.most_posts = max(1, sum(node.memory // run.job.memory for node in nodes))
         smallest = min((node.cores for node in nodes if node.cores), default=1)
         cpu_tasks = sum(run.unfinished for run in runs if run.job.pool == "cpu")
         self._cores: dict[Pool, int] = {

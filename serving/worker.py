@@ -1,23 +1,28 @@
 """The process that opens documents: tasks in on standard input, outcomes out, one JSON line each."""
 
+import base64
 import fcntl
 import os
 import pkgutil
 import resource
 import signal
+import socket
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
 
 from parserig.core.errors import DocumentError
 from parserig.core.records import Attempt, Outline
-from parserig.serving.recipe import Picture
+from parserig.serving.recipe import Ask, Picture
 
 if TYPE_CHECKING:
     from parserig.core.render import Pages
@@ -34,6 +39,12 @@ class Setup(Struct, frozen=True):
     threads: int = 1
     # A pipe that the rig holds open and never writes to.
     lifeline: int = -1
+    # For a library in its own environment: that Python, and the variables to set for it.
+    python: str | None = None
+    variables: dict[str, str] = {}
+    # A client library's `start`, and the pipe on which the answers to its questions come.
+    client: str | None = None
+    answers: int = -1
 
 
 class Task(Struct):
@@ -41,6 +52,15 @@ class Task(Struct):
     path: bytes
     sha256: str
     page: int = 0
+    # For a client library, the page as a `data:` URL.
+    picture: str = ""
+
+
+class Question(Struct):
+    """A client library's request. Its line begins with a question mark."""
+
+    number: int
+    request: dict[str, Any]
 
 
 class Outcome(Struct):
@@ -50,9 +70,69 @@ class Outcome(Struct):
     picture: Picture | None = None
 
 
+class _Questions:
+    """The page's clock stands still while the server has a question, since a slow server is not the parser's fault."""
+
+    def __init__(self, channel: IO[bytes], setup: Setup) -> None:
+        self._channel, self._lock, self._numbers = channel, threading.Lock(), count()
+        self._open: dict[int, Future[str]] = {}
+        self._seconds_left = 0.0
+        threading.Thread(target=self._listen, args=(setup.answers,), daemon=True).start()
+
+    def ask(self, request: Mapping[str, Any]) -> Future[str]:
+        with self._lock:
+            if not self._open:
+                self._seconds_left = signal.setitimer(signal.ITIMER_REAL, 0)[0]
+            number = next(self._numbers)
+            answer = self._open[number] = Future()
+            # From here on it can't be cancelled.
+            answer.set_running_or_notify_cancel()
+            self._channel.write(b"?" + msgspec.json.encode(Question(number, dict(request))) + b"\n")
+            self._channel.flush()
+        return answer
+
+    def _listen(self, descriptor: int) -> None:
+        for line in os.fdopen(descriptor, "rb"):
+            number, text = msgspec.json.decode(line, type=tuple[int, str])
+            with self._lock:
+                self._open[number].set_result(text)
+                del self._open[number]
+                if not self._open:
+                    signal.setitimer(signal.ITIMER_REAL, self._seconds_left)
+
+    def settle(self) -> None:
+        """A library that fails may leave questions open, whose answers must not start the clock between pages."""
+        with self._lock:
+            self._seconds_left = 0.0
+
+
+def _refuse_the_network(event: str, arguments: tuple[Any, ...]) -> None:
+    is_outward = event in ("socket.connect", "socket.sendto") and arguments[0].family != socket.AF_UNIX
+    if is_outward or event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        raise PermissionError("parserig gives this library no network")
+
+
 def _describe(error: Exception) -> str:
     text = str(error) if isinstance(error, DocumentError) else f"{type(error).__name__}: {error}"
     return text[:500].encode(errors="replace").decode()
+
+
+def _timed(read: Callable[[], str]) -> Attempt:
+    started, cpu_started = time.perf_counter(), time.process_time()
+    raw = read()
+    return Attempt(raw, "stop", time.perf_counter() - started, cpu_seconds=time.process_time() - cpu_started)
+
+
+def _start_client(name: str, setup: Setup, ask: Ask) -> Callable[[Task], Outcome]:
+    engine = pkgutil.resolve_name(name)(setup.settings, setup.threads, ask)
+    return lambda task: Outcome(_timed(lambda: engine(base64.b64decode(task.picture.partition(",")[2]))))
+
+
+def _start_on_documents(setup: Setup) -> Callable[[Task], Outcome]:
+    from parserig.core.render import open_pages
+
+    open_latest, perform = lru_cache(maxsize=1)(open_pages), _start(setup)
+    return lambda task: perform(open_latest(Path(os.fsdecode(task.path)), task.sha256), task.page)
 
 
 def _start(setup: Setup) -> Callable[["Pages", int], Outcome]:
@@ -62,14 +142,7 @@ def _start(setup: Setup) -> Callable[["Pages", int], Outcome]:
     if setup.prepare:
         return lambda pages, index: Outcome(Attempt("", "stop", 0.0), picture=function(pages, index, setup.settings))
     engine = function(setup.settings, setup.threads)
-
-    def read(pages: "Pages", index: int) -> Outcome:
-        started, cpu_started = time.perf_counter(), time.process_time()
-        raw = engine(pages, index)
-        seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
-        return Outcome(Attempt(raw, "stop", seconds, cpu_seconds=cpu_seconds), blank=pages.is_blank(index))
-
-    return read
+    return lambda pages, index: Outcome(_timed(lambda: engine(pages, index)), blank=pages.is_blank(index))
 
 
 def main() -> None:
@@ -85,11 +158,15 @@ def main() -> None:
     fcntl.fcntl(setup.lifeline, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(setup.lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
-    from parserig.core.render import open_pages
-
-    open_latest = lru_cache(maxsize=1)(open_pages)
+    if setup.python:
+        sys.addaudithook(_refuse_the_network)
     signal.setitimer(signal.ITIMER_REAL, START_SECONDS)
-    perform = _start(setup)
+    questions = None
+    if setup.client:
+        questions = _Questions(channel, setup)
+        perform = _start_client(setup.client, setup, questions.ask)
+    else:
+        perform = _start_on_documents(setup)
 
     for line in sys.stdin.buffer:
         task = msgspec.json.decode(line, type=Task)
@@ -99,9 +176,11 @@ def main() -> None:
         signal.setitimer(signal.ITIMER_REAL, setup.timeout)
         started = time.perf_counter()
         try:
-            outcome = perform(open_latest(Path(os.fsdecode(task.path)), task.sha256), task.page)
+            outcome = perform(task)
         except Exception as error:
             outcome = Outcome(Attempt("", "error", time.perf_counter() - started, error=_describe(error)))
+        if questions:
+            questions.settle()
         signal.setitimer(signal.ITIMER_REAL, 0)
         channel.write(msgspec.json.encode(outcome) + b"\n")
         channel.flush()

@@ -7,15 +7,19 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from parserig.core.errors import InstrumentError
 from parserig.core.records import Attempt
+from parserig.serving.jobs import PassingFault
 from parserig.serving.processes import end_of
-from parserig.serving.worker import Outcome, Setup, Task
+from parserig.serving.worker import Outcome, Question, Setup, Task
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -31,26 +35,35 @@ _ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
 }
 _STOP_SIGNALS = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP)
+_MOST_OPEN_QUESTIONS = 64
+_GUEST_WORKER = Path(__file__).with_name("guest_worker.py")
+
+Answer = Callable[[Mapping[str, Any]], str]
+"""Gives the reply to a client library's request. Many threads call it, and it must not raise."""
 
 
 class _Worker:
     def __init__(self, setup: Setup) -> None:
-        self._timeout = setup.timeout
+        self._timeout, self._is_guest = setup.timeout, bool(setup.python)
         lifeline, self._lifeline = os.pipe()
+        answers, to_worker = os.pipe()
+        self._answers, self._answering = os.fdopen(to_worker, "wb"), threading.Lock()
+        # -P keeps the working folder off the import path, and -I also what is meant for the rig's own Python.
+        command = [setup.python, "-I", str(_GUEST_WORKER)] if setup.python else None
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed in `close`)
         self.process = subprocess.Popen(
-            # -P keeps the working folder off the import path.
-            [sys.executable, "-P", "-m", "parserig.serving.worker"],
+            command or [sys.executable, "-P", "-m", "parserig.serving.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=os.environ | _ENVIRONMENT | dict.fromkeys(_THREAD_VARIABLES, str(setup.threads)),
+            env=os.environ | _ENVIRONMENT | dict.fromkeys(_THREAD_VARIABLES, str(setup.threads)) | setup.variables,
             # Ctrl-C must not reach a worker, where it would look like a crash.
             start_new_session=True,
-            pass_fds=[lifeline],
+            pass_fds=[lifeline, answers],
         )
         os.close(lifeline)
-        self._send(msgspec.structs.replace(setup, lifeline=lifeline))
+        os.close(answers)
+        self._send(msgspec.structs.replace(setup, lifeline=lifeline, answers=answers))
 
     def _send(self, message: object) -> None:
         assert self.process.stdin
@@ -58,18 +71,35 @@ class _Worker:
             self.process.stdin.write(msgspec.json.encode(message) + b"\n")
             self.process.stdin.flush()
 
-    def perform(self, task: Task) -> Outcome:
+    def _reply(self, question: Question, answer: Answer) -> None:
+        line = msgspec.json.encode((question.number, answer(question.request))) + b"\n"
+        with self._answering, suppress(BrokenPipeError):
+            self._answers.write(line)
+            self._answers.flush()
+
+    def _last_line(self, answer: Answer | None) -> bytes:
+        """The outcome, after any questions. Cut short if the worker died."""
+        assert self.process.stdout
+        with ThreadPoolExecutor(_MOST_OPEN_QUESTIONS) as threads:
+            while (line := self.process.stdout.readline()).startswith(b"?") and line.endswith(b"\n"):
+                assert answer
+                threads.submit(self._reply, msgspec.json.decode(line[1:], type=Question), answer)
+        return line
+
+    def perform(self, task: Task, answer: Answer | None) -> Outcome:
         assert self.process.stdout
         self._send(task)
         if not self.process.stdout.readline():
             raise InstrumentError(f"the parser's worker could not start. Its log ends:\n{end_of(self._log)}")
         started = time.perf_counter()
-        line = self.process.stdout.readline()
+        line = self._last_line(answer)
         if line.endswith(b"\n"):
             return msgspec.json.decode(line, type=Outcome)
         status = self.process.wait()
         if status in _STOP_SIGNALS:
             raise InstrumentError("a parser's worker was told to stop. Finished pages are kept; run again")
+        if status == -signal.SIGKILL and self._is_guest:
+            raise PassingFault("a worker was killed, most likely for want of memory; run again with fewer --workers")
         if status == -signal.SIGALRM:
             error = f"no result within {self._timeout:g} s; raise page_timeout to try again"
             return Outcome(Attempt("", "timeout", self._timeout, error=error))
@@ -80,6 +110,8 @@ class _Worker:
         self.process.kill()
         with suppress(BrokenPipeError):
             self.process.__exit__(None, None, None)
+        with suppress(BrokenPipeError):
+            self._answers.close()
         self._log.close()
         os.close(self._lifeline)
 
@@ -116,10 +148,10 @@ class WorkerPool:
             self._busy.add(worker)
             return worker
 
-    def _try(self, task: Task) -> Outcome:
+    def _try(self, task: Task, answer: Answer | None) -> Outcome:
         worker = self._take_worker()
         try:
-            outcome = worker.perform(task)
+            outcome = worker.perform(task, answer)
         finally:
             with self._lock:
                 self._busy.remove(worker)
@@ -131,11 +163,11 @@ class WorkerPool:
             raise InstrumentError("the run was stopped")
         return outcome
 
-    def perform(self, task: Task) -> list[Outcome]:
+    def perform(self, task: Task, answer: Answer | None = None) -> list[Outcome]:
         """The outcome of each try."""
         with self._room:
-            outcomes = [self._try(task)]
+            outcomes = [self._try(task, answer)]
             if outcomes[0].attempt.finish_reason == "crash":
                 # An earlier document may have damaged that process, so this one gets another.
-                outcomes.append(self._try(task))
+                outcomes.append(self._try(task, answer))
             return outcomes

@@ -61,6 +61,10 @@ def fetch(
         if source:
             wanted[f"data of {hub_id if source == 'realdocbench' else source}"] = partial(local_dataset, source, hub_id)
     for recipe in recipes:
+        if recipe.library:
+            wanted[f"{recipe.library.environment.name} environment"] = recipe.library.environment.make
+            for name, revision in recipe.library.weights.items():
+                wanted[f"weights of {name}"] = partial(pinned_weights, Serving(name, revision), store)
         if isinstance(recipe, ServedRecipe):
             say(f"{recipe.model} is under this licence: {recipe.license}")
             recipe.prompt_texts()

@@ -1,0 +1,94 @@
+"""The calls into Docling's standard pipeline."""
+
+import io
+import json
+import tempfile
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from parserig.serving.environments import Environment
+from parserig.serving.recipe import WORKER_PACKAGES, Engine
+
+if TYPE_CHECKING:
+    import pymupdf
+
+    from parserig.core.render import Pages
+
+ENVIRONMENT = Environment(
+    "docling",
+    (
+        "docling-slim[convert-core,format-pdf,models-local,feat-ocr-rapidocr-onnx]==2.155.0",
+        *("rapidocr==3.10.0", "torch==2.16.0", *WORKER_PACKAGES),
+    ),
+    compile_ahead=False,
+)
+
+
+@lru_cache(maxsize=1)
+def _with_live_fields(pages: "Pages") -> "pymupdf.Document | None":
+    """The renderer has turned form fields into page content, where Docling can't tell whether a box is ticked."""
+    import pymupdf
+
+    from parserig.core.render import PdfPages
+
+    if not isinstance(pages, PdfPages):
+        return None
+    pdf = pymupdf.open(stream=pages._pdf.stream, filetype="pdf")
+    if not pdf.is_form_pdf:
+        return None
+    pdf.bake(widgets=False)
+    return pdf
+
+
+def _one_page(pages: "Pages", index: int) -> bytes:
+    import pymupdf
+
+    with pages.as_pdf(index) as flat, pymupdf.open() as live:
+        form = _with_live_fields(pages)
+        page = form[index] if form else None
+        # A page that had to be turned, cropped or shrunk keeps its values as text.
+        if page and page.first_widget and not page.rotation and page.mediabox == page.cropbox == flat[0].mediabox:
+            live.insert_pdf(form, from_page=index, to_page=index)
+        return bytes((live if live.page_count else flat).tobytes())
+
+
+def _converter(settings: Mapping[str, Any], threads: int, artifacts: Path) -> Any:
+    import rapidocr
+    from docling.datamodel.accelerator_options import AcceleratorOptions
+    from docling.datamodel.base_models import InputFormat
+    from docling.datamodel.pipeline_options import RapidOcrOptions, ThreadedPdfPipelineOptions
+    from docling.document_converter import DocumentConverter, PdfFormatOption
+
+    # Given such a folder, Docling downloads nothing.
+    (artifacts / "RapidOcr").symlink_to(Path(rapidocr.__file__).with_name("models"))
+    for name, folder in settings["weights"].items():
+        (artifacts / name.replace("/", "--")).symlink_to(folder)
+    options = ThreadedPdfPipelineOptions(
+        artifacts_path=artifacts,
+        accelerator_options=AcceleratorOptions(device="cpu", num_threads=threads),
+        ocr_options=RapidOcrOptions(**settings["ocr"]),
+        **settings["options"],
+    )
+    converter = DocumentConverter([InputFormat.PDF], {InputFormat.PDF: PdfFormatOption(pipeline_options=options)})
+    converter.initialize_pipeline(InputFormat.PDF)
+    return converter
+
+
+def start(settings: Mapping[str, Any], threads: int) -> Engine:
+    from docling_core.types.io import DocumentStream
+
+    with tempfile.TemporaryDirectory() as artifacts:
+        converter = _converter(settings, threads, Path(artifacts))
+
+    def read(pages: "Pages", index: int) -> str:
+        source = DocumentStream(name="page.pdf", stream=io.BytesIO(_one_page(pages, index)))
+        result = converter.convert(source, raises_on_error=False)
+        errors = [error.error_message for error in result.errors]
+        if result.status.value not in ("success", "partial_success"):
+            raise RuntimeError("; ".join(errors) or result.status.value)
+        reply = result.document.export_to_dict() | {"conversion": {"status": result.status.value, "errors": errors}}
+        return json.dumps(reply, ensure_ascii=False).encode(errors="replace").decode()
+
+    return read
