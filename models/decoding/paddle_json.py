@@ -1,4 +1,4 @@
-"""The result of either Paddle pipeline. Paddle's own markdown drops formula numbers and labels that it does not know."""
+"""The result of either Paddle pipeline. Paddle's own markdown drops formula numbers and any unknown label."""
 
 import msgspec
 

@@ -17,8 +17,15 @@ if TYPE_CHECKING:
 
 ENVIRONMENT = Environment(
     "paddle",
-    # On the CPU, PaddlePaddle 3.3 fails in oneDNN for many models (its issue 77340).
-    ("paddleocr[doc-parser]==3.8.0", "paddlex==3.8.0", "paddlepaddle==3.2.2", *WORKER_PACKAGES),
+    (
+        "paddleocr[doc-parser]==3.8.0",
+        "paddlex==3.8.0",
+        # On the CPU, 3.3 fails in oneDNN for many models (PaddlePaddle's issue 77340).
+        "paddlepaddle==3.2.2",
+        # paddlex allows 1.0, with which its formula model can't load.
+        "tokenizers==0.23.3",
+        *WORKER_PACKAGES,
+    ),
     # paddlex insists on the desktop build, which needs a libGL that compute nodes lack.
     overlays=("opencv-contrib-python-headless==4.10.0.84",),
     compile_ahead=False,
