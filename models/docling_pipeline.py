@@ -38,7 +38,11 @@ RECIPE = LibraryRecipe(
     settings={
         "options": {"do_ocr": True, "do_table_structure": True, "extract_form_fields": True},
         # Left to itself it takes whichever OCR engine is installed, and scores would vary by machine.
-        "ocr": {"backend": "onnxruntime"},
+        "ocr_models": {
+            "det": "PP-OCRv6_det_small.onnx",
+            "cls": "ch_ppocr_mobile_v2.0_cls_mobile.onnx",
+            "rec": "PP-OCRv6_rec_small.onnx",
+        },
     },
     start=docling.start,
     decode=decode,

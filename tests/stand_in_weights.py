@@ -117,7 +117,7 @@ def paddle_models(root):
 
 
 def docling_models(root):
-    """A layout model that finds nothing, so that each line of text becomes an item, and a TableFormer to load."""
+    """A layout model that takes the top left quarter of any page for text, and a TableFormer that only loads."""
     import torch
     from docling_ibm_models.tableformer.models.table04_rs.tablemodel04_rs import TableModel04_rs
     from safetensors.torch import save_model
@@ -126,11 +126,14 @@ def docling_models(root):
     backbone = RTDetrResNetConfig(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_indices=[2, 3, 4])
     small = dict.fromkeys(("d_model", "encoder_hidden_dim", "encoder_ffn_dim", "decoder_ffn_dim"), 32)
     channels = {"encoder_in_channels": [8] * 3, "decoder_in_channels": [32] * 3}
-    config = RTDetrV2Config(backbone_config=backbone, decoder_layers=2, id2label={0: "text"}, **small, **channels)
-    layout = RTDetrV2ForObjectDetection(config)
-    for name, parameter in layout.named_parameters():
-        if "class_embed" in name:
-            torch.nn.init.constant_(parameter, -20 if name.endswith("bias") else 0)
+    few = {"decoder_layers": 2, "num_queries": 1, "id2label": {0: "text"}}
+    layout = RTDetrV2ForObjectDetection(RTDetrV2Config(backbone_config=backbone, **few, **small, **channels))
+    # A box is its centre and its size, before a sigmoid.
+    outputs = [(head, [9.0]) for head in layout.class_embed]
+    outputs += [(head.layers[-1], [-99.0, -99.0, 99.0, 99.0]) for head in layout.bbox_embed]
+    for layer, values in outputs:
+        layer.weight.data.zero_()
+        layer.bias.data = torch.tensor(values)
     for part in (layout, RTDetrImageProcessor()):
         part.save_pretrained(root / "docling-project/docling-layout-heron")
 
@@ -141,10 +144,11 @@ def docling_models(root):
     sizes = ("tag_embed_dim", "tag_decoder_dim", "tag_attention_dim", "bbox_embed_dim", "bbox_attention_dim")
     model = dict.fromkeys((*sizes, "hidden_dim"), 512) | dict.fromkeys(("enc_layers", "dec_layers", "nheads"), 1)
     model |= {"type": "TableModel04_rs", "enc_image_size": 28, "dropout": 0, "bbox_classes": 2}
+    model |= {"save_dir": ".", "load_checkpoint": False}
     predict = {"max_steps": 8, "pdf_cell_iou_thres": 0.05, "bbox": True}
     config = {"model": model, "predict": predict, "train": {"bbox": True}, "dataset": {}, "dataset_wordmap": words}
     (folder / "tm_config.json").write_text(json.dumps(config))
-    save_model(TableModel04_rs(config, {"word_map": words}, "cpu"), folder / "tableformer_accurate.safetensors")
+    save_model(TableModel04_rs(config, {"word_map": words}, "cpu"), f"{folder}/tableformer_accurate.safetensors")
 
 
 if __name__ == "__main__":

@@ -177,7 +177,7 @@ def test_docling_reads_live_fields_turned_pages_and_scans(hub_of):
         pdf.new_page().insert_text((72, 100), "Cover sheet")
         page = pdf.new_page()
         for row, (label, value) in enumerate({"Payer": "Sample Co", "Insured": True, "Flooded": False}.items()):
-            top, widget = 100 + 60 * row, pymupdf.Widget()
+            top, widget = 500 + 60 * row, pymupdf.Widget()
             is_text = isinstance(value, str)
             page.insert_text((72, top + 11), label)
             widget.field_type = pymupdf.PDF_WIDGET_TYPE_TEXT if is_text else pymupdf.PDF_WIDGET_TYPE_CHECKBOX

@@ -47,7 +47,7 @@ def _point_at(weights: Mapping[str, str], config: dict[str, Any]) -> dict[str, A
 
 
 def _arguments(pipeline: str, settings: Mapping[str, Any], threads: int) -> dict[str, Any]:
-    from paddlex.inference import load_pipeline_config
+    from paddlex.inference import load_pipeline_config  # type: ignore[import-not-found]
 
     config = _point_at(settings["weights"], load_pipeline_config(pipeline))
     return {"paddlex_config": config, "device": "cpu", "cpu_threads": threads, **settings["options"]}
@@ -62,7 +62,7 @@ def _predict(pipeline: Any, image: "Image") -> str:
 
 
 def start_structure(settings: Mapping[str, Any], threads: int) -> Engine:
-    from paddleocr import PPStructureV3
+    from paddleocr import PPStructureV3  # type: ignore[import-not-found]
 
     pipeline = PPStructureV3(**_arguments("PP-StructureV3", settings, threads))
 
