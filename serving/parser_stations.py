@@ -129,7 +129,10 @@ class _Reading:
         outcomes = self.clients.perform(Task(b"", "", picture=self.picture.url), answer)
         if faults:
             raise faults[0]
-        self.attempts += [replace(each.attempt, stage=PAGE_STAGE, image_size=self.picture.size) for each in outcomes]
+        for outcome in outcomes:
+            # Its seconds span those of the requests, which hold the server's share.
+            attempt = replace(outcome.attempt, stage=PAGE_STAGE, image_size=self.picture.size, server_seconds=0.0)
+            self.attempts.append(attempt)
 
 
 class ServedStation(_ParserStation):

@@ -78,7 +78,7 @@ class _Scheduler:
             if run.job.memory and not settings.workers:
                 run.most_posts = max(1, sum(node.memory // run.job.memory for node in nodes))
         smallest = min((node.cores for node in nodes if node.cores), default=1)
-        cpu_tasks = sum(run.unfinished for run in runs if run.job.pool == "cpu")
+        cpu_tasks = int(sum(min(run.unfinished, run.most_posts) for run in runs if run.job.pool == "cpu"))
         self._cores: dict[Pool, int] = {
             # With fewer tasks or workers than cores, each gets several threads.
             "cpu": max(1, min(smallest, cores // max(1, min(workers, cpu_tasks)))),

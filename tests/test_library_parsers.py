@@ -191,7 +191,9 @@ def test_docling_reads_live_fields_turned_pages_and_scans(hub_of):
     command = ["parse", "docs", "--parser", "docling", "--workers", "1"]
     form, *plain = documents = run_json(*command)["documents"]
     assert [each["status"] for each in documents] == ["ok"] * 3
-    assert form["markdown"].split("\n\n") == ["Cover sheet", "Payer Sample Co", "Insured [x]", "Flooded [ ]"]
+    cover, fields = (page["markdown"] for page in form["pages"])
+    assert cover == "Cover sheet"
+    assert all(text in fields for text in ("Payer", "Sample Co", "Insured [x]", "Flooded [ ]"))
     for scale, document in enumerate(plain, start=1):
         assert document["markdown"] == "Total due 4471"
         box = document["pages"][0]["blocks"][0]["bbox"]

@@ -4,7 +4,6 @@ import io
 import json
 import tempfile
 from collections.abc import Mapping
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +11,6 @@ from parserig.serving.environments import Environment
 from parserig.serving.recipe import WORKER_PACKAGES, Engine
 
 if TYPE_CHECKING:
-    import pymupdf
-
     from parserig.core.render import Pages
 
 ENVIRONMENT = Environment(
@@ -26,32 +23,23 @@ ENVIRONMENT = Environment(
 )
 
 
-@lru_cache(maxsize=1)
-def _with_live_fields(pages: "Pages") -> "pymupdf.Document | None":
-    """The renderer has turned form fields into page content, where Docling can't tell whether a box is ticked."""
+def _one_page(pages: "Pages", index: int) -> bytes:
+    """With its live fields. The renderer turns them into page content, where Docling can't tell a tick."""
     import pymupdf
 
     from parserig.core.render import PdfPages
 
-    if not isinstance(pages, PdfPages):
-        return None
-    pdf = pymupdf.open(stream=pages._pdf.stream, filetype="pdf")
-    if not pdf.is_form_pdf:
-        return None
-    pdf.bake(widgets=False)
-    return pdf
-
-
-def _one_page(pages: "Pages", index: int) -> bytes:
-    import pymupdf
-
-    with pages.as_pdf(index) as flat, pymupdf.open() as live:
-        form = _with_live_fields(pages)
-        page = form[index] if form else None
-        # A page that had to be turned, cropped or shrunk keeps its values as text.
-        if page and page.first_widget and not page.rotation and page.mediabox == page.cropbox == flat[0].mediabox:
-            live.insert_pdf(form, from_page=index, to_page=index)
-        return bytes((live if live.page_count else flat).tobytes())
+    with pages.as_pdf(index) as flat:
+        if isinstance(pages, PdfPages):
+            with pymupdf.open(stream=pages._pdf.stream, filetype="pdf") as live:
+                page = live[index]
+                # A page that had to be turned, cropped or shrunk stays flat.
+                if page.first_widget and not page.rotation and page.mediabox == page.cropbox == flat[0].mediabox:
+                    # Copying the page instead would lose the fields that a damaged form does not list.
+                    live.select([index])
+                    live.bake(widgets=False)
+                    return bytes(live.tobytes(garbage=1))
+        return bytes(flat.tobytes())
 
 
 def _converter(settings: Mapping[str, Any], threads: int, artifacts: Path) -> Any:

@@ -132,7 +132,8 @@ def smoke(name: str | None = None, *, endpoint: str | None = None, out: PathLike
         Check("score", None, "") if parsed.fault else _score_step(recipe.name, suite, store, endpoint),
         _stop_step(left, memory),
     ]
-    busy = sum(attempt.server_seconds or attempt.seconds for record in records for attempt in record.attempts)
+    attempts = [attempt for record in records for attempt in record.attempts]
+    busy = sum(each.seconds if each.server_seconds is None else each.server_seconds for each in attempts)
     passed = all(step.passed for step in steps)
     if passed:
         shutil.rmtree(store.root)
