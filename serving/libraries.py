@@ -32,13 +32,20 @@ def install(library: Library, store: Store) -> Installed:
     return Installed(str(library.environment.make() / "python"), _QUIET | dict(library.variables), weights)
 
 
+def _is_cached(name: str, revision: str) -> bool:
+    """`weights.is_downloaded` looks for the files that vLLM loads, which these repositories don't hold."""
+    from huggingface_hub import snapshot_download
+
+    try:
+        return bool(snapshot_download(name, revision=revision, allow_patterns="*.json", local_files_only=True))
+    except OSError:
+        return False
+
+
 def lacking(library: Library) -> list[str]:
     """What the first run has to download. Looks only."""
-    from huggingface_hub import try_to_load_from_cache
-
-    found = (try_to_load_from_cache(name, "README.md", revision=revision) for name, revision in library.weights.items())
     here = {
         f"the {library.environment.name} environment": library.environment.is_ready,
-        "its library's weights": all(isinstance(path, str) for path in found),
+        "its library's weights": all(_is_cached(*each) for each in library.weights.items()),
     }
     return [name for name, is_here in here.items() if not is_here]
