@@ -50,14 +50,14 @@ def _converter(settings: Mapping[str, Any], threads: int, artifacts: Path) -> An
     from docling.document_converter import DocumentConverter, PdfFormatOption
 
     in_wheel = Path(rapidocr.__file__).with_name("models")
-    ocr_models = {f"{part}_model_path": str(in_wheel / name) for part, name in settings["ocr_models"].items()}
+    ocr: dict[str, Any] = {f"{part}_model_path": str(in_wheel / name) for part, name in settings["ocr_models"].items()}
     # Given such a folder, Docling downloads nothing.
     for name, folder in settings["weights"].items():
         (artifacts / name.replace("/", "--")).symlink_to(folder)
     options = ThreadedPdfPipelineOptions(
         artifacts_path=artifacts,
         accelerator_options=AcceleratorOptions(device="cpu", num_threads=threads),
-        ocr_options=RapidOcrOptions(backend="onnxruntime", **ocr_models),
+        ocr_options=RapidOcrOptions(backend="onnxruntime", **ocr),
         **settings["options"],
     )
     converter = DocumentConverter([InputFormat.PDF], {InputFormat.PDF: PdfFormatOption(pipeline_options=options)})
