@@ -1,13 +1,15 @@
 """`MODEL@URL`: any vision model behind an OpenAI-compatible endpoint. All get the same prompt and pixels."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from parserig.core.parses import Page
 from parserig.models.decoding.attempts import WholePage, warming
-from parserig.models.decoding.text import without_fence
+from parserig.models.decoding.written import fill_from_markdown
 from parserig.serving.recipe import Picture, ServedRecipe, Serving
 from parserig.serving.replies import without_thinking
+from parserig.serving.urls import AT_URL
 
 if TYPE_CHECKING:
     from parserig.core.render import Pages
@@ -32,7 +34,7 @@ def prepare(pages: "Pages", index: int, settings: Mapping[str, Any]) -> Picture:
 
 
 def fill(reply: str, page: Page) -> None:
-    page.markdown = without_fence(without_thinking(reply))
+    fill_from_markdown(without_thinking(reply), page)
 
 
 _PAGE = WholePage(fill)
@@ -53,4 +55,18 @@ def recipe_for(name: str, model: str, url: str) -> ServedRecipe:
         prepare=prepare,
         read=_PAGE.read,
         decode=_PAGE.decode,
+    )
+
+
+def own_model(model: str) -> ServedRecipe:
+    """The base of a [recipes] table that names only a model."""
+    if named := AT_URL.fullmatch(model):
+        return replace(recipe_for(model, model, named["url"]), license="not stated")
+    recipe = recipe_for(model, model, "")
+    return replace(
+        recipe,
+        license="not stated",
+        # A model's whole context may not fit the GPU.
+        serving=Serving(model, flags=("--max-model-len", "-1")),
+        settings={**recipe.settings, "sampling": {"temperature": 0.0, "max_tokens": 8192}},
     )

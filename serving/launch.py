@@ -15,7 +15,7 @@ from parserig.core.store import Store
 from parserig.serving import weights
 from parserig.serving.environments import vllm_environment
 from parserig.serving.recipe import Serving
-from parserig.serving.urls import checked_url
+from parserig.serving.urls import ENDPOINT_CONCURRENCY, checked_url
 
 
 class Launch(Struct, frozen=True):
@@ -63,6 +63,11 @@ def at_endpoint(serving: Serving, url: str, settings: Settings) -> Serving:
     )
 
 
+def of_endpoint(serving: Serving, url: str, settings: Settings) -> Serving:
+    """For MODEL@URL. The rig never serves it, so no version of vLLM belongs in its identity."""
+    return at_endpoint(replace(serving, vllm="", flags=(), tuning=(), concurrency=ENDPOINT_CONCURRENCY), url, settings)
+
+
 def executable(serving: Serving) -> list[str]:
     if not serving.command:
         return [str(vllm_environment(serving.vllm).make() / "vllm")]
@@ -92,10 +97,14 @@ def _source(serving: Serving, store: Store) -> list[str]:
         return [serving.model, "--revision", store.pinned_commit(serving.model, serving.revision) or serving.revision]
 
 
+def serve_flags(serving: Serving) -> list[str]:
+    parallel = ["--tensor-parallel-size", str(serving.gpus)] if serving.gpus > 1 else []
+    return [*serving.flags, *serving.tuning, *parallel]
+
+
 def prepare_launch(label: str, serving: Serving, store: Store, settings: Settings) -> Launch:
     """Downloads and installs what is missing, once, before any server starts."""
     source = _source(serving, store)
     commit = store.pinned_commit(serving.model, serving.revision)
-    parallel = ["--tensor-parallel-size", str(serving.gpus)] if serving.gpus > 1 else []
-    command = [*executable(serving), "serve", *source, *serving.flags, *serving.tuning, *parallel]
+    command = [*executable(serving), "serve", *source, *serve_flags(serving)]
     return Launch(label, command, serving.environment, commit, settings.vllm.start_timeout, store.absolute / "logs")

@@ -1,9 +1,11 @@
 """A page as the PNG that a model is sent: drawn once at its final size, and packed fast without loss."""
 
 import base64
+import io
 import math
 
 import cv2
+import numpy as np
 from PIL import Image
 
 from parserig.core.render import MAX_RENDER_PIXELS, Pages, Pixels, Size, shows_nothing
@@ -51,3 +53,12 @@ def data_url(png: bytes) -> str:
 def picture_of(pages: Pages, index: int, size: Size) -> Picture:
     grey, png = _grey_and_png(pages.pixels(index, size))
     return Picture(data_url(png), size, shows_nothing(grey))
+
+
+def turned(picture: Picture, degrees: int) -> Picture:
+    """Counter-clockwise, by a multiple of 90 degrees."""
+    if not degrees % 360:
+        return picture
+    with Image.open(io.BytesIO(base64.b64decode(picture.url.partition(",")[2]))) as image:
+        upright = image.rotate(degrees, expand=True)
+    return Picture(data_url(_grey_and_png(np.asarray(upright))[1]), upright.size, picture.blank)

@@ -11,7 +11,7 @@ from parserig.core.parses import Page
 from parserig.core.records import Attempt
 from parserig.models.decoding.loops import loops_in_words, without_loop, words_of
 from parserig.models.decoding.text import storable
-from parserig.serving.recipe import Reading
+from parserig.serving.recipe import Picture, Reading
 
 _LETTERS = re.compile(r"[^\W\d]+")
 
@@ -21,9 +21,23 @@ def warming(retries: int, **also: float) -> list[dict[str, float]]:
     return [{"temperature": min(retry, 4) / 5, **also} for retry in range(1, retries + 1)]
 
 
+def samplings(settings: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """One for each attempt."""
+    return [{**settings["sampling"], **changes} for changes in ({}, *settings["retries"])]
+
+
+def user_message(*parts: Picture | str) -> dict[str, Any]:
+    content = [
+        {"type": "text", "text": part}
+        if isinstance(part, str)
+        else {"type": "image_url", "image_url": {"url": part.url}}
+        for part in parts
+    ]
+    return {"role": "user", "content": content}
+
+
 def image_then_text(reading: Reading) -> list[dict[str, Any]]:
-    image = {"type": "image_url", "image_url": {"url": reading.picture.url}}
-    return [{"role": "user", "content": [image, {"type": "text", "text": reading.prompts["page"]}]}]
+    return [user_message(reading.picture, reading.prompts["page"])]
 
 
 @dataclass(frozen=True)
@@ -37,14 +51,17 @@ class WholePage:
     fill: Callable[[str, Page], None]
     loops: Callable[[str], bool] = loops_in_words
     messages: Callable[[Reading], Sequence[Mapping[str, Any]]] = image_then_text
+    # What is wrong with the form of a finished reply, if anything.
+    flaw: Callable[[Attempt], str | None] | None = None
 
     def read(self, reading: Reading) -> None:
         messages = self.messages(reading)
-        first = reading.settings["sampling"]
-        for sampling in (first, *({**first, **changes} for changes in reading.settings["retries"])):
-            attempt = reading.ask(messages, sampling)
-            if not self._fault(attempt) and (reading.picture.blank or _has_content(self._page(attempt, 1, 1))):
+        for sampling in samplings(reading.settings):
+            if self.is_clean(reading.ask(messages, sampling), reading.picture):
                 return
+
+    def is_clean(self, attempt: Attempt, picture: Picture) -> bool:
+        return not self._fault(attempt) and (picture.blank or _has_content(self._page(attempt, 1, 1)))
 
     def decode(self, attempts: Sequence[Attempt], page: Page) -> None:
         last = attempts[-1]
@@ -71,14 +88,22 @@ class WholePage:
             return "the reply loops"
         if attempt.finish_reason == "length":
             return "the reply was cut off at the token limit"
-        return None if attempt.finish_reason == "stop" else f"the reply ended early ({attempt.finish_reason})"
+        if attempt.finish_reason != "stop":
+            return f"the reply ended early ({attempt.finish_reason})"
+        return self.flaw(attempt) if self.flaw else None
 
     def _page(self, attempt: Attempt, width: float, height: float) -> Page:
         # Repeated markup in a finished reply may be a row's empty cells, which keep the next value in its column.
         runs_on = attempt.finish_reason != "stop" or loops_in_words(attempt.raw)
         page = Page(width, height)
-        self.fill(storable(without_loop(attempt.raw) if runs_on else attempt.raw), page)
+        self.fill_from(
+            structs.replace(attempt, raw=storable(without_loop(attempt.raw) if runs_on else attempt.raw)), page
+        )
         return page
+
+    def fill_from(self, attempt: Attempt, page: Page) -> None:
+        """For a subclass whose boxes depend on the picture that was sent."""
+        self.fill(attempt.raw, page)
 
 
 def _has_content(page: Page) -> bool:

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -50,6 +50,32 @@ class VllmSettings(ServerSettings, frozen=True):
     models: dict[str, ModelServerSettings] = {}
 
 
+class RecipeSettings(Struct, frozen=True, omit_defaults=True):
+    """A parser of the user's own: a changed recipe, a model, a command or a function."""
+
+    license: str | None = None
+    revision: str | None = None
+    settings: dict[str, Any] = {}
+
+    base: str | None = None
+    # A hub id, a folder of weights, or MODEL@URL.
+    model: str | None = None
+    prompt: str | None = None
+    flags: list[str] = []
+    vllm: str | None = None
+    gpus: Count | None = None
+
+    command: str | None = None
+    # As `module:function`.
+    python: str | None = None
+    input: Literal["image", "pdf"] | None = None
+    dpi: Annotated[int, Meta(ge=10, le=1200)] | None = None
+    format: Literal["markdown", "html", "json"] | None = None
+    labels: dict[str, str] = {}
+    # Patterns of further files whose change makes it another parser.
+    watch: list[str] = []
+
+
 class Settings(Struct, frozen=True):
     out: str = "runs"
     suite: str | None = None
@@ -64,6 +90,7 @@ class Settings(Struct, frozen=True):
     endpoint: str | None = None
     endpoints: dict[str, EndpointSettings] = {}
     vllm: VllmSettings = VllmSettings()
+    recipes: dict[str, RecipeSettings] = {}
 
     def for_endpoint(self, url: str) -> EndpointSettings:
         return {key.rstrip("/"): value for key, value in self.endpoints.items()}.get(url, EndpointSettings())

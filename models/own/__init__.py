@@ -1,0 +1,1 @@
+"""A user's own parsers, from the [recipes] tables of parserig.toml."""
