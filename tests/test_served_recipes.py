@@ -14,6 +14,7 @@ from parserig.core.parses import CLASSES, Page
 from parserig.core.records import Attempt
 from parserig.core.render import open_pages
 from parserig.models import chandra, general_vlm, granite_docling
+from parserig.serving.pictures import data_url
 from parserig.serving.recipe import Picture
 from tests.support import shared_data, write
 from tests.test_render import encoded
@@ -28,7 +29,7 @@ class Scripted:
     """Answers with each reply in turn, then with the last again. A reply is text, or text and a finish reason."""
 
     def __init__(self, recipe, *replies, blank=False):
-        self.picture = Picture("data:image/png;base64,", (1, 1), blank)
+        self.picture = Picture(data_url(encoded(Image.new("L", (1, 1)), "PNG")), (1, 1), blank)
         self.settings, self.prompts = recipe.settings, {"page": "Read."}
         self.replies, self.requests, self.attempts = replies, [], []
         recipe.read(self)

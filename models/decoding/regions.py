@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from parserig.models.decoding.text import storable
 
-# Quotes within a string are escaped, so this matches only where an object starts.
-_START = re.compile(r'\{\s*+"\w++"\s*+:')
+# Quotes within a string are escaped, so this matches only where an object starts, or was about to.
+_START = re.compile(r'\{\s*+(?:"\w++"\s*+:|(?:"\w*+"?\s*+)?\Z)')
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]}]*+")
 _WRAPPER = re.compile(r'\{\s*+"(?!bbox"|category"|text")\w++"\s*+:\s*+\[?\s*+')
 _BBOX = re.compile(r'"bbox"\s*+:\s*+\[([^\[\]]*+)\]')
@@ -60,7 +60,7 @@ def read_regions(reply: str) -> tuple[list[Region], bool]:
     regions: list[Region] = []
     before = reply[: starts[0] if starts else None]
     is_sound = bool(_BETWEEN_OBJECTS.fullmatch(before))
-    if not is_sound and re.search(r"\w", before) and not re.fullmatch(r'[\s\[]*+\{\s*+"\w*+"?', before):
+    if not is_sound and re.search(r"\w", before):
         regions.append(Region("", (), before))
     for start, end in pairwise([*starts, len(reply)]):
         source = reply[start:end]

@@ -77,7 +77,9 @@ def of_command(command: str) -> set[Path]:
         name = os.path.expanduser((is_program and shutil.which(word)) or word.rpartition("=")[2])  # noqa: PTH111
         if before == "-m" and all(part.isidentifier() for part in word.split(".")):
             files |= _with_imports(_files_of(word.partition(".")[0], Path()), Path())
-        elif ">" not in before and os.path.isfile(name):  # noqa: PTH113  (Path raises for a word too long to be a name)
+        elif ">" in before or name.startswith("/dev/"):
+            continue
+        elif os.path.isfile(name):  # noqa: PTH113  (Path raises for a word too long to be a name)
             files |= _with_imports([Path(name)], Path(name).parent) if name.endswith(".py") else {Path(name)}
     return files
 
