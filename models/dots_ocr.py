@@ -111,7 +111,7 @@ SINGLE_SHOT = ServedRecipe(
             *("--max-model-len", "32768"),
         ),
         tuning=("--gpu-memory-utilization", "0.9"),
-        # The maker verified 0.11, and its configuration code is written for Transformers 4.
+        # The maker verified 0.11.0. This is olmOCR's pin, so one installation serves both.
         vllm="0.11.2",
         served_name="model",
     ),

@@ -67,6 +67,6 @@ def own_model(model: str) -> ServedRecipe:
         recipe,
         license="not stated",
         # A model's whole context may not fit the GPU.
-        serving=Serving(model, flags=("--max-model-len", "-1")),
+        serving=Serving(model, flags=("--max-model-len", "-1"), runs_on_cpu=True),
         settings={**recipe.settings, "sampling": {"temperature": 0.0, "max_tokens": 8192}},
     )

@@ -28,7 +28,7 @@ RECIPE = ServedRecipe(
         ),
         # Each sequence holds a Mamba state, so vLLM's default number would take much of the memory.
         tuning=("--no-enable-prefix-caching", "--max-num-seqs", "64"),
-        # Its own code is written for Transformers 4.
+        # Of the first series that serves it, and with the Transformers 4 of its day.
         vllm="0.11.2",
     ),
     settings={

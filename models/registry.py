@@ -50,7 +50,8 @@ def _from_package(point: "EntryPoint") -> Recipe:
         return replace(found, name=point.name)
     from parserig.models.own.programs import program_recipe
 
-    return program_recipe(point.name, RecipeSettings(python=point.value, revision=point.dist and point.dist.version))
+    version = point.dist.version if point.dist else None
+    return program_recipe(point.name, RecipeSettings(python=point.value, revision=version))
 
 
 def _as_published(name: str, settings: Settings) -> Recipe:

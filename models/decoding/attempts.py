@@ -23,7 +23,8 @@ def warming(retries: int, **also: float) -> list[dict[str, float]]:
 
 def samplings(settings: Mapping[str, Any]) -> list[dict[str, Any]]:
     """One for each attempt."""
-    return [{**settings["sampling"], **changes} for changes in ({}, *settings["retries"])]
+    first = settings["sampling"]
+    return [first, *({**first, **changes} for changes in settings["retries"])]
 
 
 def user_message(*parts: Picture | str) -> dict[str, Any]:

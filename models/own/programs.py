@@ -52,7 +52,7 @@ def _write_page(pages: "Pages", index: int, kind: str, dpi: int, folder: str) ->
     if kind == "pdf":
         pages.as_pdf(index).save(path)
     elif kind == "image":
-        pages.render(index, dpi).save(path, compress_level=1, **({"dpi": (dpi, dpi)} if pages.in_points else {}))
+        pages.render(index, dpi).save(path, compress_level=1, dpi=(dpi, dpi) if pages.in_points else None)
     return path
 
 

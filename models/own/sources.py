@@ -36,8 +36,9 @@ def _imported_by(script: Path) -> Iterator[str]:
                 yield node.module.partition(".")[0]
 
 
-def _with_imports(scripts: Iterable[Path], folder: Path) -> set[Path]:
-    found, pending, followed = set(scripts), list(scripts), set()
+def _with_imports(scripts: list[Path], folder: Path) -> set[Path]:
+    found, pending = set(scripts), list(scripts)
+    followed: set[str] = set()
     while pending:
         for module in set(_imported_by(pending.pop())) - followed:
             followed.add(module)
