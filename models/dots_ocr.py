@@ -127,8 +127,8 @@ SINGLE_SHOT = ServedRecipe(
         # The maker has no rule.
         "retries": [{"temperature": 0.3}, {"temperature": 0.5}],
     },
-    # The instruction that selects the model's `prompt_ocr` mode. No package exports it.
-    prompts={"page": "Extract the text content from this image."},
+    # Our wording of the maker's `prompt_ocr`, which no published package exports.
+    prompts={"page": "Extract all the text that is in this image."},
     prepare=prepare,
     read=_TEXT.read,
     decode=_TEXT.decode,

@@ -117,10 +117,16 @@ def _describe(error: Exception) -> str:
     return text[:500].encode(errors="replace").decode()
 
 
+def _cpu_seconds() -> float:
+    """With the programs that it has run, since a user's parser may be a command."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def _timed(read: Callable[[], str]) -> Attempt:
-    started, cpu_started = time.perf_counter(), time.process_time()
+    started, cpu_started = time.perf_counter(), _cpu_seconds()
     raw = read()
-    return Attempt(raw, "stop", time.perf_counter() - started, cpu_seconds=time.process_time() - cpu_started)
+    return Attempt(raw, "stop", time.perf_counter() - started, cpu_seconds=_cpu_seconds() - cpu_started)
 
 
 def _start_client(name: str, setup: Setup, ask: Ask) -> Callable[[Task], Outcome]:

@@ -10,8 +10,12 @@ from typing import TYPE_CHECKING
 from parserig.core.errors import InputError, InstrumentError, RigError
 
 if TYPE_CHECKING:
+    from parserig.api.build_boxes_command import BuildBoxesResult, build_boxes
     from parserig.api.build_negotiation_command import build_negotiation
+    from parserig.api.build_questions_command import BuildQuestionsResult, build_questions
     from parserig.api.build_redline_command import build_redline
+    from parserig.api.build_sheet_command import BuildSheetResult, build_sheet
+    from parserig.api.check_command import CheckResult, check
     from parserig.api.demo_command import DemoResult, demo
     from parserig.api.doctor_command import DoctorResult, doctor
     from parserig.api.fetch_command import FetchResult, fetch
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
     from parserig.api.parse_command import ParseResult, parse
     from parserig.api.qa_command import qa
     from parserig.api.redline_command import redline
+    from parserig.api.review_command import ReviewResult, review
     from parserig.api.run_command import RunResult, run
     from parserig.api.smoke_command import SmokeResult, smoke
     from parserig.eval.qa_track.results import QAResult
@@ -29,8 +34,12 @@ if TYPE_CHECKING:
     from parserig.layout.results import LayoutResult
 
 __all__ = [
+    "BuildBoxesResult",
     "BuildNegotiationResult",
+    "BuildQuestionsResult",
     "BuildRedlineResult",
+    "BuildSheetResult",
+    "CheckResult",
     "DemoResult",
     "DoctorResult",
     "FetchResult",
@@ -42,11 +51,16 @@ __all__ = [
     "ParseResult",
     "QAResult",
     "RedlineResult",
+    "ReviewResult",
     "RigError",
     "RunResult",
     "SmokeResult",
+    "build_boxes",
     "build_negotiation",
+    "build_questions",
     "build_redline",
+    "build_sheet",
+    "check",
     "demo",
     "doctor",
     "fetch",
@@ -56,6 +70,7 @@ __all__ = [
     "parse",
     "qa",
     "redline",
+    "review",
     "run",
     "smoke",
 ]

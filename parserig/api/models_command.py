@@ -12,6 +12,7 @@ from parserig.models.registry import find_recipe, parser_names
 from parserig.serving.clusters import pool_for, this_machine
 from parserig.serving.environments import vllm_environment
 from parserig.serving.launch import executable, serve_flags
+from parserig.serving.libraries import lacking
 from parserig.serving.recipe import Imported, Recipe, ServedRecipe
 from parserig.serving.weights import is_downloaded
 
@@ -50,10 +51,15 @@ class ModelsResult(Struct):
     parsers: dict[str, ParserFacts]
 
 
+def _downloads(names: list[str]) -> str:
+    return f"the first run, or `parserig fetch`, downloads {' and '.join(names)}" if names else "all is downloaded"
+
+
 def _status(recipe: Recipe, settings: Settings) -> str:
     """Raises InputError if it can't run here."""
+    of_library = lacking(recipe.library) if recipe.library else []
     if not isinstance(recipe, ServedRecipe):
-        return recipe.identity().revision
+        return _downloads(of_library) if of_library else recipe.identity().revision
     serving = recipe.serving
     pool_for(recipe.name, serving, this_machine(settings), settings)
     # Listing downloads nothing.
@@ -65,10 +71,9 @@ def _status(recipe: Recipe, settings: Settings) -> str:
     if serving.url:
         return f"at {serving.url}"
     has_vllm = executable(serving) if serving.command else vllm_environment(serving.vllm).is_ready
-    lacking = {"its weights": is_downloaded(serving.model, serving.revision), f"vLLM {serving.vllm}": has_vllm}
-    lacking["its prompt"] = not unfetched
-    to_get = " and ".join(name for name, is_here in lacking.items() if not is_here)
-    return f"the first run, or `parserig fetch`, downloads {to_get}" if to_get else "all is downloaded"
+    here = {"its weights": is_downloaded(serving.model, serving.revision), f"vLLM {serving.vllm}": has_vllm}
+    here["its prompt"] = not unfetched
+    return _downloads([*(name for name, is_here in here.items() if not is_here), *of_library])
 
 
 def _prompt_facts(prompt: str | Imported) -> PromptFacts:

@@ -6,7 +6,7 @@ from typing import Any
 from parserig.api.arguments import BASELINES, DEFAULT_SUITE
 from parserig.core.settings import load_settings
 from parserig.core.store import Store
-from parserig.models.registry import RECIPES
+from parserig.models.registry import parser_names
 from parserig.serving.ray_job import lasting_folder
 
 
@@ -21,5 +21,5 @@ def job_defaults(suite: str | None, out: str | None, names_a_row: bool) -> dict[
     }
     if not (names_a_row or settings.parsers):
         stored = {parser.name for parser in Store(defaults["out"]).parsers()}
-        defaults["parsers"] = [name for name in RECIPES if name in stored] or BASELINES
+        defaults["parsers"] = [name for name in parser_names(settings) if name in stored] or BASELINES
     return defaults
