@@ -1,5 +1,6 @@
 """What is asked of a model, and what a back end must do with it."""
 
+import pkgutil
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from parserig.core.origin import Origin
 from parserig.core.records import Attempt, ModelIdentity
 from parserig.core.store import Store
 
-_CONTROL_TOKEN = re.compile(r"<(?=[|｜][^<>\s]{1,64}[|｜]>)")
+_CONTROL_TOKEN = re.compile(r"<(?=[|｜][^<>\s]{1,64}[|｜]>|(?:start|end)_of_\w{1,20}>|image>)")
 
 
 class Request(Struct, frozen=True, omit_defaults=True):
@@ -30,22 +31,30 @@ class Request(Struct, frozen=True, omit_defaults=True):
     repeat: int = 0
     # PNG files from `page_images`, shown before the text. Their names stand for their content.
     images: tuple[Path, ...] = ()
+    # Names a function, as `module:name`, that gives None for the text of an unusable reply.
+    # A server is then asked again, and such a reply is never stored.
+    check: str | None = None
+
+    def accepts(self, attempt: Attempt) -> bool:
+        return self.check is None or pkgutil.resolve_name(self.check)(attempt.raw) is not None
 
 
 Keep = Callable[[int, Attempt, Origin], None]
 """Takes the index of a request, its outcome, and where it was answered."""
+IsWanted = Callable[[int], bool]
+"""Asked just before the request at this index is sent."""
 
 
 class Backend(Protocol):
     identity: ModelIdentity
 
-    def answer(self, requests: Sequence[Request], keep: Keep, store: Store) -> None:
-        """Raises InstrumentError, after keeping what it could, if any request got no answer."""
+    def answer(self, requests: Sequence[Request], keep: Keep, store: Store, is_wanted: IsWanted) -> None:
+        """Raises InstrumentError, after keeping what it could, if a wanted request got no answer."""
 
 
-def as_data(text: str) -> str:
-    """Fence text so that nothing in it can close the fence or pass for a chat template's control token."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+def as_data(text: str, beside: str = "") -> str:
+    """Fence text so that nothing in it, or `beside` it, can close the fence or pass for a control token."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", f"{text} {beside}")), default=0))
     return f"{fence}\n{_CONTROL_TOKEN.sub('< ', text)}\n{fence}"
 
 

@@ -1,6 +1,7 @@
 """The one way to call a model: named alike everywhere, cached by content, with tokens counted."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -13,7 +14,7 @@ from parserig.core.progress import progress_bar
 from parserig.core.records import Attempt, ModelIdentity, ReplyRecord, Usage
 from parserig.core.settings import Settings
 from parserig.core.store import Store
-from parserig.serving.chat import Backend, Request
+from parserig.serving.chat import Backend, IsWanted, Request
 from parserig.serving.clusters import count_gpus, find_cluster
 from parserig.serving.launch import at_endpoint, configured
 from parserig.serving.recipe import Serving
@@ -31,7 +32,7 @@ _CHAT_TUNING = ("--enable-prefix-caching", "--enable-prompt-tokens-details", "--
 
 @dataclass
 class Replies:
-    # In the order of the requests. None where the model could not be reached.
+    # In the order of the requests. None where the model could not be reached, or the request was no longer wanted.
     attempts: list[Attempt | None]
     usage: Usage
     fault: str | None
@@ -84,14 +85,33 @@ def open_backend(name: str, settings: Settings, revision: str | None = None, bac
     return Embedded(name, revision)
 
 
-def ask(backend: Backend, requests: Sequence[Request], store: Store, label: str) -> Replies:
-    """Send what the store has no reply to, each distinct request once, and store each reply as it comes."""
+def ask(
+    backend: Backend,
+    requests: Sequence[Request],
+    store: Store,
+    label: str,
+    watch: Callable[[int, Attempt], None] = lambda *_: None,
+    is_wanted: IsWanted = lambda _: True,
+) -> Replies:
+    """Send what the store has no reply to, each distinct request once, and store each reply as it comes.
+
+    `watch` sees each reply with its request's index, the stored ones first.
+    """
     model_key = content_key(backend.identity).encode()
     # Not sorted: the order of a schema's properties is the order in which they are answered.
     keys = [digest(model_key + msgspec.json.encode(request, enc_hook=lambda image: image.name)) for request in requests]
     distinct = dict(zip(keys, requests, strict=True))
     known = {key: record.attempt for key in distinct if (record := store.reply(key))}
-    missing = [key for key in distinct if key not in known]
+    indexes = defaultdict(list)
+    for index, key in enumerate(keys):
+        indexes[key].append(index)
+        if key in known:
+            watch(index, known[key])
+
+    def wanted(key: str) -> bool:
+        return any(map(is_wanted, indexes[key]))
+
+    missing = [key for key in distinct if key not in known and wanted(key)]
     usage, fault = Usage(), None
 
     if missing:
@@ -99,13 +119,17 @@ def ask(backend: Backend, requests: Sequence[Request], store: Store, label: str)
 
             def keep(index: int, attempt: Attempt, origin: Origin) -> None:
                 # A server's context length is a setting that may have been raised by the next run.
-                if attempt.finish_reason != "too_long" or backend.identity.backend != "endpoint":
-                    store.put_reply(missing[index], ReplyRecord(backend.identity, attempt, origin))
-                known[missing[index]] = attempt
+                may_fit_later = attempt.finish_reason == "too_long" and backend.identity.backend == "endpoint"
+                key = missing[index]
+                if not may_fit_later and distinct[key].accepts(attempt):
+                    store.put_reply(key, ReplyRecord(backend.identity, attempt, origin))
+                known[key] = attempt
+                for each in indexes[key]:
+                    watch(each, attempt)
                 bar.update()
 
             try:
-                backend.answer([distinct[key] for key in missing], keep, store)
+                backend.answer([distinct[key] for key in missing], keep, store, lambda index: wanted(missing[index]))
             except InstrumentError as error:
                 fault = str(error)
 

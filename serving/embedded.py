@@ -14,7 +14,7 @@ from parserig.core.errors import InputError, InstrumentError
 from parserig.core.origin import origin_now
 from parserig.core.records import Attempt, ModelIdentity
 from parserig.core.store import Store
-from parserig.serving.chat import Keep, Request, chat_messages, read_image
+from parserig.serving.chat import IsWanted, Keep, Request, chat_messages, read_image
 from parserig.serving.weights import download, folder_revision, hub_commit, weights_folder
 
 # A prompt must leave this much of the context for its reply.
@@ -70,15 +70,15 @@ class Embedded:
             raise InputError(f"{self.identity.name} has no chat template; choose an instruction-tuned model")
         return model.to("cuda" if self._gpu else "cpu").eval(), processor
 
-    def answer(self, requests: Sequence[Request], keep: Keep, store: Store) -> None:
+    def answer(self, requests: Sequence[Request], keep: Keep, store: Store, is_wanted: IsWanted) -> None:
         try:
-            self._answer(*self._load(any(request.images for request in requests)), requests, keep)
+            self._answer(*self._load(any(request.images for request in requests)), requests, keep, is_wanted)
         except (RuntimeError, MemoryError) as error:
             # torch reports a lack of memory so, on either device.
             reason = str(error).partition("\n")[0][:300]
             raise InstrumentError(f"{self.identity.name} failed: {type(error).__name__}: {reason}") from error
 
-    def _answer(self, model: Any, processor: Any, requests: Sequence[Request], keep: Keep) -> None:
+    def _answer(self, model: Any, processor: Any, requests: Sequence[Request], keep: Keep, is_wanted: IsWanted) -> None:
         from parserig.serving.packed_decoder import Job, PackedDecoder, grammar_of
 
         tokenizer = _tokenizer_of(processor)
@@ -90,7 +90,7 @@ class Embedded:
 
         for indexes in by_document.values():
             jobs, pictures = {}, None
-            for index in indexes:
+            for index in filter(is_wanted, indexes):
                 request = requests[index]
                 prompt, seen = _encode(processor, request)
                 if len(prompt) + MIN_REPLY_TOKENS > context:

@@ -19,6 +19,8 @@ from parserig.core.errors import InstrumentError
 from parserig.serving.chat import Request
 
 PACK_SIZE = 16
+# The mask, and the attention that it wastes, grow with the square of a pack's own tokens.
+PACK_TOKENS = 4096
 
 
 def grammar_of(request: Request) -> str:
@@ -84,9 +86,11 @@ class PackedDecoder:
         columns = zip(*(job.prompt[:-1] for job in jobs), strict=False)
         shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
         cache, position = self._read_start(shared, pictures or {})
-        for start in range(0, len(jobs), self._pack_size):
-            pack = jobs[start : start + self._pack_size]
-            is_last = start + self._pack_size >= len(jobs)
+        longest = max(len(job.prompt) for job in jobs) - len(shared)
+        size = max(1, min(self._pack_size, PACK_TOKENS // longest))
+        for start in range(0, len(jobs), size):
+            pack = jobs[start : start + size]
+            is_last = start + size >= len(jobs)
             self._decode_pack(pack, len(shared), position, cache if is_last else copy.deepcopy(cache))
             seconds, started = time.perf_counter() - started, time.perf_counter()
             for job in pack:

@@ -39,7 +39,7 @@ class Difference(Struct, frozen=True):
     verdict: Literal["better", "worse", "tie"]
 
 
-def resample(counts: NDArray[np.integer]) -> Floats:
+def resample(counts: NDArray[np.number]) -> Floats:
     """Turn counts of shape (documents, ...) into their totals in each draw, of shape (DRAWS, ...).
 
     All columns share the draws, which is what makes differences between them paired.
@@ -90,6 +90,16 @@ def rates(counts: NDArray[np.integer]) -> list[Rate]:
         else Rate(0, 0, None, None)
         for column, (correct, total) in enumerate(counts.sum(axis=0).tolist())
     ]
+
+
+def wilson_rate(correct: int, total: int) -> Rate:
+    """For counts too few or too lopsided to resample."""
+    if not total:
+        return Rate(0, 0, None, None)
+    z = 1.959964
+    centre, reach = correct + z * z / 2, z * (correct * (total - correct) / total + z * z / 4) ** 0.5
+    low, high = ((centre + side * reach) / (total + z * z) for side in (-1, 1))
+    return Rate(correct, total, correct / total, (low if correct else 0.0, high if correct < total else 1.0))
 
 
 def paired_difference(
