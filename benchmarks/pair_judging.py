@@ -1,9 +1,8 @@
 """The pair track: what stopping early saves and risks, and how busy the judge's slots are kept.
 
-uv run python -m benchmarks.pair_judging [stopping] [slots]
+uv run benchmarks/pair_judging.py [stopping] [slots]
 """
 
-import os
 import random
 import statistics
 import sys
@@ -12,18 +11,21 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.timing import PARSERIG, report, run
+from timing import PARSERIG, report, run
+
 from parserig.eval.pair_track.bouts import Bout, calls_of, totals, units_of
 from parserig.eval.pair_track.pages import Contestant
 from parserig.eval.pair_track.results import DocumentFacts, Entrant, Judgment
 from parserig.eval.pair_track.sequential import anytime_interval
 from parserig.eval.qa_track.results import Source
 from parserig.report.table import Table
+
+sys.path.append(str(Path(__file__).parents[1]))
 from tests.pair_support import knows_the_truth, planted
 from tests.stand_in import StandIn
 
 PAGES, REPEATS = 2000, 2
-TRIALS = int(os.environ.get("TRIALS", 1000))
+TRIALS = 400
 # The self-test, and a served judge's requests that are under way when a pair is settled.
 OVERHEAD = 35 + 96
 

@@ -45,6 +45,29 @@ def test_packed_prompts_decode_as_transformers_does_one_by_one(monkeypatch):
     assert [job.cached_tokens > 10 for job in done] == [False, True, True]
 
 
+def test_packed_prompts_keep_qwens_positions_after_an_image():
+    import torch
+    from transformers import AutoTokenizer, Qwen2VLConfig, Qwen2VLForConditionalGeneration
+
+    from parserig.serving.packed_decoder import Job, PackedDecoder, grammar_of
+
+    tokenizer = AutoTokenizer.from_pretrained(downloaded(TINY))
+    rope = {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [2, 3, 3]}
+    text = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "vocab_size": len(tokenizer)}
+    text |= {"num_attention_heads": 2, "num_key_value_heads": 2, "rope_parameters": rope, "initializer_range": 0.5}
+    vision = {"depth": 1, "embed_dim": 16, "hidden_size": 32, "num_heads": 2}
+    torch.manual_seed(0)
+    config = Qwen2VLConfig(text_config=text, vision_config=vision, image_token_id=5, vision_start_token_id=4)
+    model = Qwen2VLForConditionalGeneration(config).eval()
+    image = {"pixel_values": torch.randn(64, 3 * 2 * 14 * 14), "image_grid_thw": torch.tensor([[1, 8, 8]])}
+    prompts = [[100, 4, *[5] * 16, 6, 200, *end] for end in ([300, 301], [400, 401, 402])]
+    rows = [torch.tensor([prompt]) for prompt in prompts]
+    inputs = [image | {"input_ids": row, "mm_token_type_ids": (row == 5).int()} for row in rows]
+    expected = [model.generate(**each, max_new_tokens=4, do_sample=False)[0, -4:].tolist() for each in inputs]
+    jobs = [Job(prompt, grammar_of(Request("", None, "")), 4) for prompt in prompts]
+    assert [job.output for job in PackedDecoder(model, tokenizer).decode(jobs, inputs[0])] == expected
+
+
 def test_any_hub_model_is_held_to_the_schema_and_a_long_document_is_not_cut():
     downloaded(TINY)
     properties = {"colour": {"enum": ["red", "blue"]}, "sure": {"type": "boolean"}}

@@ -82,39 +82,20 @@ def from_parser(recipe: Recipe, run: Parsed, documents: Mapping[str, DocumentFac
     return _contestant(recipe.name, entrant, pages, max_chars)
 
 
-def _numbered_files(saved: MarkdownFolder, name: str, count: int) -> dict[int, Parse]:
-    files = {
-        number: f"{name}/{number:0{width}}"
-        for number in range(count + 1)
-        for width in range(1, 6)
-        if saved.name_for(f"{name}/{number:0{width}}.md") == f"{name}/{number:0{width}}"
-    }
-    return {number + (0 in files): saved.parse_of(f"{file}.md") for number, file in files.items()}
-
-
-def _saved_pages(saved: MarkdownFolder, folder: Path, doc: str, count: int) -> list[Page]:
+def _saved_pages(parse: Parse, folder: Path, count: int) -> list[Page]:
     """A page's text must never be judged against another page's picture."""
-    parse, name = saved.parse_of(doc), saved.name_for(doc)
-    if name is None or parse.status == "failed":
+    if parse.status == "failed":
         return [_failed(parse.error)] * count
-    # With a gap in the numbers, the pages of the parse are not in their places.
-    has_gap = parse.status == "partial" and all(page.status == "ok" for page in parse.pages)
-    if len(parse.pages) == count and not has_gap:
-        return parse.pages
     if count == 1 and not parse.pages:
         return [Page(0, 0, markdown=parse.markdown)]
-    files = _numbered_files(saved, name, count)
-    if not files or len(files) < len(parse.pages) or max(files) > count:
+    has_lost_a_place = parse.status == "partial" and all(page.status == "ok" for page in parse.pages)
+    if has_lost_a_place or not 0 < len(parse.pages) <= count:
+        stem = Path(parse.doc).stem
         raise InputError(
-            f"{folder / name}: {doc} has {counted(count, 'page')}, which this output does not match; "
-            f"the pair track needs each page in a file of its own, from {name}/1.md to {name}/{count}.md"
+            f"{folder}: {parse.doc} has {counted(count, 'page')}, which the output here does not match; "
+            f"the pair track needs each page in a file of its own, from {stem}/1.md to {stem}/{count}.md"
         )
-    return [
-        Page(0, 0, markdown=files[number].markdown, status=files[number].status, error=files[number].error)
-        if number in files
-        else _failed("no file for it")
-        for number in range(1, count + 1)
-    ]
+    return parse.pages + [_failed("no output for it")] * (count - len(parse.pages))
 
 
 def from_saved(
@@ -123,7 +104,9 @@ def from_saved(
     """`every_doc` is the list before any limit, which is what a user's files are checked against."""
     saved = MarkdownFolder(folder)
     saved.check_against(every_doc)
-    pages = {doc: _saved_pages(saved, folder, doc, facts.pages) for doc, facts in documents.items() if facts.pages}
+    pages = {
+        doc: _saved_pages(saved.parse_of(doc), folder, each.pages) for doc, each in documents.items() if each.pages
+    }
     data_hash = content_key([(page.status, page.markdown) for its_pages in pages.values() for page in its_pages])
     source = Source("predictions", data_hash, path=_text_of(folder.absolute()))
     return _contestant(name, Entrant(source, "unknown", 0, 0, None), pages, max_chars)

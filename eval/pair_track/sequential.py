@@ -19,7 +19,8 @@ _BETS = np.array([0.04, 0.08, 0.15, 0.25, 0.4, 0.6, 0.9])
 def _log_gains(score: float, pages: int, most_pages: int, rates: Floats) -> Floats:
     """Of shape (rates, gamblers, bets), from a unit whose pages' scores add up to `score`."""
     excess = (score - rates * pages) / most_pages
-    return np.log1p(np.stack([excess / rates, -excess / (1 - rates)], axis=1)[..., None] * _BETS)
+    gains: Floats = np.stack([excess / rates, -excess / (1 - rates)], axis=1)[..., None] * _BETS
+    return np.log1p(gains)
 
 
 def _has_won(log_gains: Floats) -> np.ndarray:

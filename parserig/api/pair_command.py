@@ -78,7 +78,7 @@ def _cautions(result: PairResult) -> Iterator[str]:
     if unreadable := [f"{doc} ({facts.error})" for doc, facts in documents.items() if facts.error]:
         yield f"Left out for every parser: {some_of(unreadable)}."
     if copies := sum(count - 1 for count in Counter(each.sha256 for each in documents.values() if each.pages).values()):
-        yield f"{counted(copies, 'document')} only repeat another's bytes, which makes the intervals too narrow."
+        yield f"Copies of a document make the intervals too narrow; remove {counted(copies, 'repeated file')}."
 
 
 def _add_standings(result: PairResult, bouts: Sequence[Bout], entered: int) -> None:
