@@ -86,17 +86,24 @@ class PackedDecoder:
         columns = zip(*(job.prompt[:-1] for job in jobs), strict=False)
         shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
         cache, position = self._read_start(shared, pictures or {})
-        longest = max(len(job.prompt) for job in jobs) - len(shared)
-        size = max(1, min(self._pack_size, PACK_TOKENS // longest))
-        for start in range(0, len(jobs), size):
-            pack = jobs[start : start + size]
-            is_last = start + size >= len(jobs)
+        for pack in self._packs(jobs, len(shared)):
+            is_last = pack[-1] is jobs[-1]
             self._decode_pack(pack, len(shared), position, cache if is_last else copy.deepcopy(cache))
             seconds, started = time.perf_counter() - started, time.perf_counter()
             for job in pack:
                 job.seconds = seconds / len(pack)
                 job.cached_tokens = 0 if job is jobs[0] else len(shared)
                 yield job
+
+    def _packs(self, jobs: Sequence[Job], shared: int) -> Iterator[list[Job]]:
+        pack: list[Job] = []
+        for job in jobs:
+            tokens = sum(len(each.prompt) - shared for each in (*pack, job))
+            if pack and (len(pack) == self._pack_size or tokens > PACK_TOKENS):
+                yield pack
+                pack = []
+            pack.append(job)
+        yield pack
 
     def text(self, job: Job) -> str:
         return self._vocabulary.decode_str([token for token in job.output if token != self._vocabulary.eos_token])
