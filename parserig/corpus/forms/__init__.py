@@ -1,0 +1,1 @@
+"""From blank forms to a QA suite whose gold is what was written on them."""
