@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Annotated, Any
 
 import httpx
 import msgspec
@@ -263,3 +263,35 @@ class Connection:
 
 def _was_dropped(completion: _Completion) -> bool:
     return not completion.choices or completion.choices[0].finish_reason in ("abort", "error")
+
+
+class _Image(Struct):
+    b64_json: bytes
+
+
+class _Images(Struct):
+    data: Annotated[list[_Image], msgspec.Meta(min_length=1)]
+
+
+class ImageConnection(Connection):
+    """To OpenAI's `images/edits`, which takes a multipart form."""
+
+    _FORM_TYPE = f"multipart/form-data; boundary={os.urandom(16).hex()}"
+
+    def _new_client(self) -> httpx.Client:
+        http = super()._new_client()
+        http.headers["Content-Type"] = self._FORM_TYPE
+        return http
+
+    def edit(self, png: bytes, mask: bytes, prompt: str, size: tuple[int, int]) -> bytes:
+        """The mask is transparent where the image may change. A link in place of the image is not followed."""
+        body = {"model": self._model, "prompt": prompt, "size": f"{size[0]}x{size[1]}", **self._settings.body}
+        form = httpx.Request(
+            "POST",
+            self._url,
+            data={name: value for name, value in body.items() if name not in self._settings.omit},
+            files={"image": ("page.png", png, "image/png"), "mask": ("mask.png", mask, "image/png")},
+            headers={"Content-Type": self._FORM_TYPE},
+        )
+        images: _Images = self._call("images/edits", form.read(), _Images)[0]
+        return images.data[0].b64_json

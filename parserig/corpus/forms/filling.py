@@ -96,7 +96,7 @@ def _ticked(ticks: Sequence[Field], persona: Persona, rng: Random) -> set[Field]
     for members in groups.values():
         marital = [each for each in members if _OF_SPOUSE.search(each.label) or _OF_SPOUSE.search(text_of(each.prompt))]
         fitting = (marital or members) if persona.spouse else [each for each in members if each not in marital]
-        if fitting and rng.random() < (0.9 if len(members) > 1 else 0.4):
+        if fitting and rng.random() < (0.9 if len(members) > 1 else 0.35):
             ticked.add(rng.choice(fitting))
     return ticked
 

@@ -40,7 +40,11 @@ def join_combs(printed: Printed) -> None:
         for each in run:
             if not 0 < len(each.cells) <= _LONGEST_COMB_PART:
                 whole = None
-            elif whole and each.box.x0 - whole.box.x1 < 1.5 * each.cells[0].width and not _has_own_caption(each, whole, printed):
+            elif (
+                whole
+                and each.box.x0 - whole.box.x1 < 1.5 * each.cells[0].width
+                and not _has_own_caption(each, whole, printed)
+            ):
                 whole.box, whole.cells = hull([whole.box, each.box]), whole.cells + each.cells
                 whole.most_characters = len(whole.cells)
                 printed.fields.remove(each)

@@ -113,10 +113,8 @@ class Pen:
         side = min(field.box.width, field.box.height, 14) / 2
         box = Box(field.box.x, field.box.y, field.box.x, field.box.y).grown(side * (1 + abs(self._wobble(0.25))))
         for stroke in self._habits.tick:
-            points = [
-                f"{box.x0 + box.width * (x + self._wobble(0.1)):.2f} {box.y0 + box.height * (y + self._wobble(0.1)):.2f}"
-                for x, y in stroke
-            ]
+            shaken = [(x + self._wobble(0.1), y + self._wobble(0.1)) for x, y in stroke]
+            points = [f"{box.x0 + box.width * x:.2f} {box.y0 + box.height * y:.2f}" for x, y in shaken]
             self._steps.append(f"{points[0]} m {' l '.join(points[1:])} l S")
         return [box]
 
@@ -136,7 +134,9 @@ class Pen:
         pdf.xref_set_key(page.xref, "Contents", f"[{streams}]")
 
 
-def write_entries(page: pymupdf.Page, entries: Mapping[Field, Entry], habits: Habits, rng: Random) -> dict[Field, Marks]:
+def write_entries(
+    page: pymupdf.Page, entries: Mapping[Field, Entry], habits: Habits, rng: Random
+) -> dict[Field, Marks]:
     pen = Pen(page, habits, rng)
     marks = {
         field: pen.tick(field) if field.is_tick else pen.text(field, entry.lines)

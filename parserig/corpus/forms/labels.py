@@ -100,7 +100,9 @@ def _text_candidates(field: Field, printed: Printed) -> Iterator[tuple[Caption, 
         is_next_label = any(
             printed.share_a_cell(under, other.box) for other in printed.fields if 0 < other.box.y - under.y < 40
         )
-        is_small_print = under.height < 9.5 and under.x1 < box.x1 + 30 and len(text_of(caption).split()) < _LONGEST_LOOSE_LABEL
+        is_small_print = (
+            under.height < 9.5 and under.x1 < box.x1 + 30 and len(text_of(caption).split()) < _LONGEST_LOOSE_LABEL
+        )
         if printed.share_a_cell(box, under):
             yield caption, _LIKELY
         elif is_small_print and not (is_next_label or line[-1].text.endswith((":", "?")) or line[-1].leads_on):
@@ -194,7 +196,9 @@ def _mark_copies(form: Form) -> None:
     """Some forms print one page several times, for several recipients. Each copy gets the same values."""
     first: dict[object, BlankPage] = {}
     for page in form.pages:
-        original = first.setdefault(tuple((each.label, round(each.box.x), round(each.box.y)) for each in page.fields), page)
+        original = first.setdefault(
+            tuple((each.label, round(each.box.x), round(each.box.y)) for each in page.fields), page
+        )
         if original is not page:
             for copy, each in zip(page.fields, original.fields, strict=True):
                 copy.copy_of = each
@@ -232,7 +236,9 @@ def _require_unique(form: Form) -> None:
             elif not is_unique(field.prompt):
                 if any(gist(each.label) == gist(field.label) for each in row):
                     field.unasked = SHARED_LABEL
-                field.beside = min(anchors, key=lambda each: (each.box.x > field.box.x, abs(each.box.x - field.box.x))).label
+                field.beside = min(
+                    anchors, key=lambda each: (each.box.x > field.box.x, abs(each.box.x - field.box.x))
+                ).label
 
 
 def find_labels(form: Form) -> None:

@@ -12,7 +12,16 @@ from parserig.corpus.forms.blank import Field
 from parserig.corpus.forms.personas import TODAY, Party, Persona, day_ago, digits, faker_for
 
 Value = str | int | Decimal | date
-_GOODS = ("Oak boards", "Rye flour", "Sea salt", "Copper pipe", "Paper rolls", "Steel bolts", "Floor tiles", "Wool yarn")
+_GOODS = (
+    "Oak boards",
+    "Rye flour",
+    "Sea salt",
+    "Copper pipe",
+    "Paper rolls",
+    "Steel bolts",
+    "Floor tiles",
+    "Wool yarn",
+)
 
 
 @dataclass
@@ -31,7 +40,7 @@ def _amount(scene: Scene, most: float = 4.3) -> Decimal:
 
 def _reference(scene: Scene) -> str:
     if room := scene.field.most_characters:
-        return digits(scene.rng, min(room, 12))
+        return "000" * (room >= 9) + digits(scene.rng, min(room, 12) - 3 * (room >= 9))
     return "".join(scene.rng.choices("ABCDEFGHJKMNPRTWXY", k=2)) + "-" + digits(scene.rng, 5)
 
 
@@ -65,7 +74,10 @@ _OUTSIDER = re.compile(_ORGANISATION.pattern + r"|preparer|designee|witness|emer
 
 # The earliest match in a label wins, and among those the first here.
 _MEANINGS: dict[str, tuple[str, Callable[[Scene], Value | None]]] = {
-    "foreign": (r"^foreign (country|prov|postal)|^suff|reserved for|office use|^for the year|, ending$", lambda _: None),
+    "foreign": (
+        r"^foreign (country|prov|postal)|^suff|reserved for|office use|^for the year|, ending$",
+        lambda _: None,
+    ),
     "ssn": (r"social security (number|no)|\bssn\b|\bi?tin\b|taxpayer ident", lambda s: s.party.ssn),
     "ein": (r"employer ident|\bf?ein\b|tax id", lambda s: s.party.ein),
     "email": (r"e-?mail", lambda s: s.party.email),
@@ -94,7 +106,7 @@ _MEANINGS: dict[str, tuple[str, Callable[[Scene], Value | None]]] = {
     "organisation": (f"^({_ORGANISATION.pattern})\\w*$", lambda s: s.party.company),
     "reference": (r"\b(number|no\.|id|p?t?pin|ptin|code|reference)(?!\w)|#", _reference),
     "price": (r"unit price|^price|^rate", lambda s: _amount(s, 2.3)),
-    "earnings": (r"(?<!employee )wages|salary|compensation|^total amount", lambda s: _amount(s, 3) + 41_000),
+    "earnings": (r"(?<!employee )wages(?! from)|salary|^total amount", lambda s: s.persona.income + _amount(s, 3.6)),
     "small amount": (r"\btax\b|withheld|\bfees?\b|surcharge|credit|penalty", lambda s: _amount(s, 3.4)),
     "amount": (r"amount|total|income|cost|balance|payment|\brents?\b|deposit|charge|freight|\btips|\$", _amount),
     "goods": (r"^(items?|description|goods|product)s?$", lambda s: s.rng.choice(_GOODS)),
@@ -110,9 +122,8 @@ def plain_label(label: str) -> str:
 @cache
 def _earliest(label: str, kinds: tuple[str, ...]) -> str | None:
     found = {kind: match.start() for kind in kinds if (match := re.search(_MEANINGS[kind][0], label))}
-    # "Tax year" and "Invoice total date" are no amounts; a long label mentions all sorts of things.
-    firm = {kind: at for kind, at in found.items() if kind not in _AMOUNTS and at < 60}
-    return min(firm or found, key=found.__getitem__, default=None)
+    # A long label mentions all sorts of things, and "tax ID number" is no amount.
+    return min(found, key=lambda kind: (found[kind] > 60, kind in _AMOUNTS, found[kind]), default=None)
 
 
 def meaning_of(field: Field) -> str:
@@ -128,7 +139,7 @@ def party_for(field: Field, persona: Persona, row: tuple[int, bool] | None) -> P
     about = f"{field.label} {field.beside}".casefold()
     if row and row[1]:
         return persona.other(row[0], is_child=True)
-    if re.match(r"(\S+ ){0,4}spouse|.*(name of|sent) your spouse", about) or "spouse’s first" in about:
+    if "spouse" in about:
         return persona.spouse
     if outsider := _OUTSIDER.search(about[:60]):
         return persona.other((outsider[0], row[0] if row else None))

@@ -90,6 +90,7 @@ class Persona:
         self._rng = rng
         self.me = invent(rng)
         self.spouse = invent(rng, self.me) if rng.random() < 0.6 else None
+        self.income = rng.randint(22_000, 140_000)
         self.signed = day_ago(rng, 0, 0.2)
         self.date_style = rng.choice(("{0:%m/%d/%Y}", "{0:%m/%d/%Y}", "{0:%Y-%m-%d}", "{0:%b} {0.day}, {0.year}"))
         self.writes_cents = rng.random() < 0.5

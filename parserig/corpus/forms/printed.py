@@ -21,7 +21,9 @@ def _rules(page: BlankPage, shape: tuple[int, int]) -> list[Box]:
     """From pixels, so that it does not matter how they were drawn."""
     dark = (page.grey < _DARK).astype(np.uint8)
     long = cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
-    boxes = (Box(x, y, x + w, y + h) for x, y, w, h, _ in (cv2.connectedComponentsWithStats(long)[2][1:] / ZOOM).tolist())
+    boxes = (
+        Box(x, y, x + w, y + h) for x, y, w, h, _ in (cv2.connectedComponentsWithStats(long)[2][1:] / ZOOM).tolist()
+    )
     parts = [word.box.grown(1) for word in page.words if any(map(str.isalnum, word.text))]
     parts += [each.box.grown(3) for each in page.fields if each.is_tick]
     return [box for box in boxes if not any(hull([part, box]) == part for part in parts)]
@@ -132,7 +134,7 @@ class Printed:
         last, box = paragraph.lines[-1], phrase.box
         if not (0.8 * box.height < box.y0 - last.box.y0 < 1.55 * box.height and last.box.shared_width(box) > 0):
             return False
-        is_mid_sentence = phrase.text.lstrip("(“\"")[:1].islower() and not ITEM_NUMBER.fullmatch(phrase.text.split()[0])
+        is_mid_sentence = phrase.text.lstrip('(“"')[:1].islower() and not ITEM_NUMBER.fullmatch(phrase.text.split()[0])
         indent = box.x0 - last.box.x0
         is_aligned = abs(indent) < 2 or (is_mid_sentence and (0 < indent < 18 or abs(last.box.x - box.x) < 3))
         if not is_aligned or abs(last.box.height - box.height) > 0.6 or last.leads_on:

@@ -42,7 +42,9 @@ def _places(page: BlankPage, size: tuple[int, int], taken: list[Box]) -> list[tu
         np.arange(18, int(page.width) - size[0] - 12, _STEP), np.arange(int(page.height) - size[1] - 16, 8, -_STEP)
     )
     x0, y0, x1, y1 = (side.ravel() * ZOOM for side in (x, y, x + size[0], y + size[1]))
-    under, touched = (sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0] for sums in (printed, cv2.integral(closed)))
+    under, touched = (
+        sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0] for sums in (printed, cv2.integral(closed))
+    )
     corners = (np.column_stack([x0, y0, x1, y1]) / ZOOM)[touched == 0].tolist()
     return [(count, Box(*box)) for count, box in zip(under[touched == 0].tolist(), corners, strict=True)]
 
