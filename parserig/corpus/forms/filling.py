@@ -20,6 +20,7 @@ PADDING = 1.5
 LINE_PITCH = 1.25
 MOST_ROWS_FILLED = 6
 
+_NEVER_SKIPPED = ("name", "full name", "first", "first and initial", "last", "earnings")
 _PLACEHOLDER = re.compile(r"\W*$|\W*(please )?(select|choose|pick)\b", re.IGNORECASE)
 _OF_SPOUSE = re.compile(r"^(your )?spouse|^married", re.IGNORECASE)
 _DATE_HINT = re.compile(r"(mm|dd|yyyy)([/.-]?)(mm|dd)\2(dd|yyyy)")
@@ -126,8 +127,8 @@ def fill(form: Form, rng: Random) -> dict[Field, Entry]:
             entries[field] = Entry(field in ticked, "boolean")
             continue
         party = party_for(field, persona, rows.get(field))
-        value = value_for(Scene(field, party or persona.me, persona, rng, plain_label(field.label)))
-        is_needed = field in rows or meaning_of(field) in ("name", "first", "first and initial", "last", "earnings")
+        value = value_for(Scene(field, party or persona.me, persona, rng, plain_label(field.label), field in rows))
+        is_needed = field in rows or meaning_of(field) in _NEVER_SKIPPED
         is_written = party is not None and (is_needed or rng.random() > persona.skips * (1 + bool(field.line_number)))
         if field.options:
             value = rng.choice([*filter(_is_writable, field.options)] or [None])

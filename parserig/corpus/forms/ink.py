@@ -14,8 +14,8 @@ from parserig.corpus.forms.filling import LINE_PITCH, PADDING, Entry
 
 # PDF's standard fonts, which are named and not embedded.
 TYPED_FONTS = ("helv", "cour", "tiro")
-# All under the SIL Open Font License. The figure makes their letters about as tall as type of the same size.
-HAND_FONTS = {"Caveat": 1.25, "Kalam": 1.0, "Indie Flower": 1.1}
+# Both under the SIL Open Font License. The figure makes their letters about as tall as type of the same size.
+HAND_FONTS = {"Caveat": 1.25, "Kalam": 1.0}
 _PENS = ((0.05, 0.1, 0.5), (0.08, 0.08, 0.12), (0.1, 0.2, 0.6))
 # Strokes in a unit square.
 _TICK = (((0.1, 0.55), (0.4, 0.88), (0.92, 0.1)),)
@@ -68,7 +68,7 @@ class Pen:
         return self._rng.uniform(-most, most) * self._habits.unsteadiness
 
     def _width(self, text: str) -> float:
-        return self._scale * sum(_glyph(self._habits.font, each)[1] for each in text)
+        return self._scale * sum(_glyph(self._habits.font, each)[1] + 0.05 * self._habits.unsteadiness for each in text)
 
     def _show(self, codes: str, x: float, y: float, size: float) -> None:
         turn, size = self._wobble(0.09), size * self._scale * (1 + self._wobble(0.08))

@@ -100,13 +100,14 @@ def _text_candidates(field: Field, printed: Printed) -> Iterator[tuple[Caption, 
         is_next_label = any(
             printed.share_a_cell(under, other.box) for other in printed.fields if 0 < other.box.y - under.y < 40
         )
-        is_small_print = (
-            under.height < 9.5 and under.x1 < box.x1 + 30 and len(text_of(caption).split()) < _LONGEST_LOOSE_LABEL
-        )
-        if printed.share_a_cell(box, under):
-            yield caption, _LIKELY
-        elif is_small_print and not (is_next_label or line[-1].text.endswith((":", "?")) or line[-1].leads_on):
-            yield caption, _POSSIBLE + max(0, under.y0 - box.y1)
+        is_small_print = under.height < 9.5 and under.x1 < box.x1 + 30
+        is_brief = len(text_of(caption).split()) < _LONGEST_LOOSE_LABEL
+        if (
+            is_small_print
+            and is_brief
+            and not (is_next_label or line[-1].text.endswith((":", "?")) or line[-1].leads_on)
+        ):
+            yield caption, _LIKELY if printed.share_a_cell(box, under) else _POSSIBLE + max(0, under.y0 - box.y1)
 
 
 def _tick_candidates(field: Field, printed: Printed) -> Iterator[tuple[Caption, float]]:

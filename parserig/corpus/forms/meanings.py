@@ -31,6 +31,7 @@ class Scene:
     persona: Persona
     rng: Random
     label: str
+    in_table: bool
 
 
 def _amount(scene: Scene, most: float = 4.3) -> Decimal:
@@ -83,7 +84,10 @@ _MEANINGS: dict[str, tuple[str, Callable[[Scene], Value | None]]] = {
     "email": (r"e-?mail", lambda s: s.party.email),
     "phone": (r"phone|\bfax\b|\bmobile\b|\btel\b", lambda s: s.party.phone),
     "born": (r"date of birth|birth ?da|\bdob\b", lambda s: s.party.born),
-    "signed": (r"^date( signed| \(.*)?$|today|date of signat", lambda s: s.persona.signed),
+    "signed": (
+        r"^date( signed| \(.*)?$|today|date of signat",
+        lambda s: day_ago(s.rng, 0.2, 1) if s.in_table else s.persona.signed,
+    ),
     "date": (r"\bdate\b", lambda s: day_ago(s.rng, 0.2, 1)),
     "address": (r"name.{0,14}address|(?<!foreign )address|\bstreet", _address),
     "full name": (r"first.*last name|last.*first name|full name", lambda s: s.party.name),
@@ -94,7 +98,7 @@ _MEANINGS: dict[str, tuple[str, Callable[[Scene], Value | None]]] = {
     "town": (r"\bcity|\btown\b|locality", _town),
     "zip": (r"\bzip|postal code|postcode", lambda s: s.party.zip),
     "state": (r"^state$|^state or|^state/prov|province", lambda s: s.party.state),
-    "country": (r"country|citizenship|nationality", lambda _: "Exampleland"),
+    "country": (r"(name\S* of (the )?(foreign )?)?country|citizenship|nationality", lambda _: "Exampleland"),
     "flat": (r"^apt|apartment|^suite", lambda s: f"{s.rng.randint(1, 29)}{s.rng.choice('ABCD')}"),
     "relationship": (r"relationship", lambda s: s.party.relationship),
     "job": (r"occupation|job title|^title$|position", lambda s: s.party.job),
@@ -123,7 +127,7 @@ def plain_label(label: str) -> str:
 def _earliest(label: str, kinds: tuple[str, ...]) -> str | None:
     found = {kind: match.start() for kind in kinds if (match := re.search(_MEANINGS[kind][0], label))}
     # A long label mentions all sorts of things, and "tax ID number" is no amount.
-    return min(found, key=lambda kind: (found[kind] > 60, kind in _AMOUNTS, found[kind]), default=None)
+    return min(found, key=lambda kind: (found[kind] > 70, kind in _AMOUNTS, found[kind]), default=None)
 
 
 def meaning_of(field: Field) -> str:

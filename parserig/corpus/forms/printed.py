@@ -80,7 +80,7 @@ class Printed:
             if word.box.height < _SMALLEST_PRINT or any(tick.holds_centre_of(word.box) for tick in ticks):
                 continue
             row = [each for each in phrases if each.box.y0 < word.box.y < each.box.y1]
-            last = max(row, key=lambda each: each.box.x1, default=None)
+            last = max(row, key=lambda each: (self._runs_on(each, word), each.box.x1), default=None)
             if not word.text.strip(".…_"):
                 if last and word.text.strip("_") and word.box.x0 - last.box.x1 < 30:
                     last.leads_on = True

@@ -100,8 +100,21 @@ def _about_ticks(copy: Copy, fields: Sequence[Field]) -> Iterator[_Ask]:
         yield _Ask(wording, [_answer(copy, each) for each in chunk], ["checkbox_state"])
 
 
+def _has_lookalike(grid: Grid, grids: Sequence[Grid]) -> bool:
+    """Another table whose headings start with the same words."""
+    return any(
+        all(
+            any(gist(theirs.label).startswith(gist(ours.label)) for theirs in other.rows[0])
+            for ours in grid.rows[0][:4]
+        )
+        for other in grids
+        if other is not grid and not other.rows[0][0].copy_of
+    )
+
+
 def _about_rows(copy: Copy, grid: Grid, clear: set[Field], times: Counter[str]) -> Iterator[_Ask]:
     headings = _listed([_quoted(each.label) for each in grid.rows[0] if each.caption][:4])
+    by_place = not _has_lookalike(grid, [each for page in copy.form.pages for each in page.grids])
     for index, row in enumerate(grid.rows):
         cells = [each for each in row if each in clear]
         if not any(copy.entries[each].is_inked for each in cells):
@@ -109,10 +122,12 @@ def _about_rows(copy: Copy, grid: Grid, clear: set[Field], times: Counter[str]) 
         key = copy.entries[cells[0]]
         if grid.has_named_rows:
             which = f"the row {_quoted(text_of(row[0].prompt))}"
-        elif index and cells[1:] and key.lines and key.type == "string" and times[gist(key.text)] == 1:
+        elif (
+            (index or not by_place) and cells[1:] and key.lines and key.type == "string" and times[gist(key.text)] == 1
+        ):
             which = f"the row for “{key.text}”"
             cells = cells[1:]
-        elif index < len(_ORDINALS):
+        elif by_place and index < len(_ORDINALS):
             which = f"the {_ORDINALS[index]} row"
         else:
             continue

@@ -14,7 +14,7 @@ from parserig.corpus.forms.personas import day_ago
 from parserig.corpus.forms.reading import grey_of
 
 NOTICE = "Fictitious: every entry on this page is invented."
-NOTICE_SIZE = (170, 9)
+NOTICE_SIZE = (176, 15)
 _STAMP_SIZE = (120, 58)
 _WORDS = ("RECEIVED", "APPROVED", "ENTERED", "PROCESSED")
 _COLOURS = ((190, 25, 35), (35, 50, 170), (110, 35, 140))
@@ -39,7 +39,7 @@ def _places(page: BlankPage, size: tuple[int, int], taken: list[Box]) -> list[tu
     for box in [*taken, *(each.box for each in page.fields)]:
         closed[box.grown(5).pixels()] = 1
     x, y = np.meshgrid(
-        np.arange(18, int(page.width) - size[0] - 12, _STEP), np.arange(int(page.height) - size[1] - 16, 8, -_STEP)
+        np.arange(32, int(page.width) - size[0] - 12, _STEP), np.arange(int(page.height) - size[1] - 10, 8, -_STEP)
     )
     x0, y0, x1, y1 = (side.ravel() * ZOOM for side in (x, y, x + size[0], y + size[1]))
     under, touched = (
@@ -51,7 +51,7 @@ def _places(page: BlankPage, size: tuple[int, int], taken: list[Box]) -> list[tu
 
 def free_places(page: BlankPage) -> tuple[Box | None, list[Box]]:
     """For the notice, and for a stamp. A stamp may cover a little print, but never a field."""
-    notice = next((box for under, box in _places(page, NOTICE_SIZE, []) if not under), None)
+    notice = next((box.grown(-3) for under, box in _places(page, NOTICE_SIZE, []) if not under), None)
     places = _places(page, _STAMP_SIZE, [notice] if notice else [])
     enough = min((under for under, _ in places), default=0) + 300
     return notice, [box for under, box in places if under <= enough]
