@@ -64,9 +64,8 @@ def _follows(last: Sequence[Field], run: Sequence[Field], printed: Printed) -> b
         return False
     upper, lower = hull(each.box for each in last), hull(each.box for each in run)
     between = Box(lower.x0 - 4, upper.y1, lower.x1, lower.y0)
-    return between.height < _HEADING_REACH and not any(
-        between.holds_centre_of(each.box) for each in (*printed.phrases, *printed.fields)
-    )
+    others = [each.box for each in printed.phrases] + [each.box for each in printed.fields]
+    return between.height < _HEADING_REACH and not any(map(between.holds_centre_of, others))
 
 
 def _row_names(rows: Sequence[Sequence[Field]], printed: Printed) -> list[Caption]:

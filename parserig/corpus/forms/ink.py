@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from random import Random
 
-import fontpkg
+import fontpkg  # type: ignore[import-untyped]
 import pymupdf
 
 from parserig.corpus.forms.blank import Box, Field, hull
@@ -92,7 +92,7 @@ class Pen:
         self._steps.append("ET")
 
     def text(self, field: Field, lines: tuple[str, ...]) -> Marks:
-        box, marks = field.box, []
+        box, marks = field.box, list[Box]()
         size = min(self._habits.size, box.height / (LINE_PITCH * len(lines)) if lines[1:] else 0.86 * box.height)
         if field.cells:
             size = min(size, 1.1 * field.cells[0].width)

@@ -178,14 +178,14 @@ def _label_page(page: BlankPage) -> None:
     for is_tick in (False, True):
         _settle({each: _candidates(each, printed) for each in loose if each.is_tick == is_tick})
     _find_prompts([each for each in loose if each.is_tick], printed)
-    answers = defaultdict(list)
+    answers: dict[object, list[Field]] = defaultdict(list)
     for each in page.fields:
         if each.proposed_label and fuzz.partial_ratio(gist(each.proposed_label), gist(each.label)) < 85:
             each.unasked = each.unasked or DISPUTED
         if each.unasked or not each.caption:
             each.caption, each.unasked = (), each.unasked or NO_LABEL
         elif each.is_tick and not each.group and gist(each.label) in ("yes", "no"):
-            answers[each.prompt or round(each.box.y / 6)].append(each)
+            answers[each.prompt, round(each.box.y / 6)].append(each)
     for pair in answers.values():
         for each in pair if len(pair) == 2 else ():
             each.group = f"{each.page} {pair[0].box}"

@@ -1,7 +1,7 @@
 """What is printed on a page, and what lies beside what: rules, phrases and paragraphs."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -27,6 +27,14 @@ def _rules(page: BlankPage, shape: tuple[int, int]) -> list[Box]:
     parts = [word.box.grown(1) for word in page.words if any(map(str.isalnum, word.text))]
     parts += [each.box.grown(3) for each in page.fields if each.is_tick]
     return [box for box in boxes if not any(hull([part, box]) == part for part in parts)]
+
+
+def _beside_ticks(word: Phrase, ticks: Sequence[Box]) -> Phrase:
+    """OCR takes a tick box for the start of its label."""
+    for tick in ticks:
+        if abs(word.box.x0 - tick.x0) < tick.width / 2 and word.box.x > tick.x1 and tick.in_row_with(word.box):
+            return Phrase(word.text, word.box._replace(x0=tick.x1 + 2))
+    return word
 
 
 class Printed:
@@ -76,7 +84,7 @@ class Printed:
     def _phrases(self, words: Sequence[Phrase]) -> list[Phrase]:
         phrases: list[Phrase] = []
         ticks = [each.box.grown(1) for each in self.fields if each.is_tick]
-        for word in sorted(words, key=lambda each: each.box.x0):
+        for word in sorted((_beside_ticks(each, ticks) for each in words), key=lambda each: each.box.x0):
             if word.box.height < _SMALLEST_PRINT or any(tick.holds_centre_of(word.box) for tick in ticks):
                 continue
             row = [each for each in phrases if each.box.y0 < word.box.y < each.box.y1]
@@ -126,9 +134,8 @@ class Printed:
     def caption(self, phrases: Iterable[Phrase]) -> Caption:
         return tuple(dict.fromkeys(self.paragraph_of[each] for each in phrases if is_wordy(each.text)))
 
-    def _neighbouring_fields(self, phrase: Phrase) -> Iterator[Box]:
-        """Those after it in its row, with nothing printed between."""
-        return (each.box for each in self.fields if each.box.x0 > phrase.box.x0 and self.left_of(each.box) is phrase)
+    def _leads_to_a_field(self, phrase: Phrase) -> bool:
+        return any(each.box.in_row_with(phrase.box) and self.left_of(each.box) is phrase for each in self.fields)
 
     def _continues(self, paragraph: Paragraph, phrase: Phrase) -> bool:
         last, box = paragraph.lines[-1], phrase.box
@@ -141,7 +148,7 @@ class Printed:
             return False
         if ITEM_NUMBER.fullmatch(last.text) or self.is_ruled_off(last.box, box) or self.follows_a_tick(box):
             return False
-        return is_mid_sentence or not any(self._neighbouring_fields(last))
+        return is_mid_sentence or not self._leads_to_a_field(last)
 
     def _place(self, phrase: Phrase) -> None:
         before = self.left_of(phrase.box)

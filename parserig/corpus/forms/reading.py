@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
+import msgspec
 import numpy as np
 import pymupdf
 
 from parserig.core.errors import DocumentError
 from parserig.core.render import PdfPages, Pixels, shows_nothing
 from parserig.corpus.forms.blank import ZOOM, BlankPage, Box, Field, Form, Phrase, hull
+from parserig.models import rapid_ocr
 
 MOST_PAGES = 50
 MOST_FIELDS_PER_PAGE = 1_000
@@ -20,7 +22,7 @@ _TICKS = (pymupdf.PDF_WIDGET_TYPE_CHECKBOX, pymupdf.PDF_WIDGET_TYPE_RADIOBUTTON)
 _CHOICES = (pymupdf.PDF_WIDGET_TYPE_COMBOBOX, pymupdf.PDF_WIDGET_TYPE_LISTBOX)
 _UNSEEN = pymupdf.PDF_ANNOT_IS_HIDDEN | pymupdf.PDF_ANNOT_IS_NO_VIEW
 # A leader or a line to write on is a word of its own, even where no space sets it off.
-_WORD = re.compile(r"[.…]{3,}|_+|(?:(?![.…]{3})[^\s_])+")
+_WORD = re.compile(r"[.…]{3,}|_+|(?:(?![.…]{3})[^\s_☐□❑❏])+")
 _OCR_DPI = 200
 
 
@@ -104,21 +106,16 @@ def _words(page: pymupdf.Page) -> Iterator[Phrase]:
 
 @cache
 def _ocr() -> Callable[..., str]:
-    from parserig.models import rapid_ocr
-
     return rapid_ocr.start({"dpi": _OCR_DPI}, 2)
 
 
 def _recognised_words(pages: PdfPages, index: int, width: float) -> Iterator[Phrase]:
-    import msgspec
-
-    from parserig.models.rapid_ocr import Reply
-
-    reply = msgspec.json.decode(_ocr()(pages, index), type=Reply)
+    reply = msgspec.json.decode(_ocr()(pages, index), type=rapid_ocr.Reply)
     for corners, text in zip(np.array(reply.boxes) * width / reply.size[0], reply.txts, strict=True):
         box = Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
         # The detector pads its boxes.
-        yield Phrase(text.strip("_ "), box.grown(-0.12 * box.height))
+        if words := text.strip("_ ☐□"):
+            yield Phrase(words, box.grown(-0.12 * box.height))
 
 
 def _scaled(field: Field, factor: float) -> Field:
