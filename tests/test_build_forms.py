@@ -163,10 +163,11 @@ def test_values_left_in_a_form_do_not_reach_the_suite():
     blank.say("Employer:", 50, 200)
     blank.field("old", (150, 189, 400, 203), field_value="Leftover Ltd")
     blank.field("locked", (150, 289, 400, 303), field_value="Leftover total", field_flags=1)
+    blank.page.add_freetext_annot((50, 400, 300, 420), "Leftover signature")
     blank.tick("box", 50, 230, field_value=True)
     blank.say("Member", 63, 230)
     write("form.pdf", blank.data())
-    assert "3 fields had to be emptied" in build_forms("form.pdf", "suite", count=2, variants="typed").notes[0]
+    assert "4 values had to be removed" in build_forms("form.pdf", "suite", count=2, variants="typed").notes[0]
     assert not any("Leftover" in pymupdf.open(path)[0].get_text() for path in Path("suite/docs").iterdir())
     form = blank.labelled()
     assert np.all(form.pages[0].grey[form.fields[-1].box.grown(-2).pixels()] > 200)

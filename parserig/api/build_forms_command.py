@@ -80,7 +80,7 @@ def _summarise(result: BuildFormsResult, templates: Sequence[Template], made: Se
         unasked = Counter(each.unasked for each in form.fields if each.unasked)
         result.forms[form.name] = BuiltForm(len(form.pages), len(form.fields), dict(unasked))
         if form.emptied:
-            result.notes.append(f"{form.name} was not blank: {counted(form.emptied, 'field')} had to be emptied.")
+            result.notes.append(f"{form.name} was not blank: {counted(form.emptied, 'value')} had to be removed.")
     result.documents = dict(Counter(each.order.variant for each in made))
     result.questions = dict(Counter(str(line.domain) for each in made for line in each.questions))
     result.pages = sum(len(each.order.template.form.pages) for each in made)

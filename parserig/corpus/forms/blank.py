@@ -167,7 +167,7 @@ class Form:
     # Upright, with no fields and no scripts.
     pdf: bytes
     pages: list[BlankPage]
-    # Fields that held a value, which was removed.
+    # How many values and annotations were in it, and were removed.
     emptied: int = 0
 
     @property

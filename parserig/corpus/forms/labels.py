@@ -93,7 +93,7 @@ def _text_candidates(field: Field, printed: Printed) -> Iterator[tuple[Caption, 
         over = hull(each.box for each in line)
         if printed.share_a_cell(over, box):
             yield printed.caption(line), _SURE if box.y0 - over.y1 < 14 else _LIKELY + _MARGIN
-        elif box.y0 - over.y1 < 14 and not printed.is_ruled_off(over, box, slack=3):
+        elif box.y0 - over.y1 < 14 and not printed.is_ruled_off(over, box, slack=4.5):
             yield printed.caption(line), _POSSIBLE + max(0, box.y0 - over.y1)
     if (line := printed.under(box, 8)) and _may_caption(line, box, printed, 0):
         under, caption = hull(each.box for each in line), printed.caption(line)

@@ -87,6 +87,10 @@ def _take_fields(pdf: pymupdf.Document, index: int) -> tuple[list[Field], int]:
                 states[fields[-1]] = str(widget.on_state())
         emptied += _empty(widget, pdf)
     _group_ticks(states)
+    # A signature or a typed date is often an annotation.
+    while page.first_annot:
+        page.delete_annot(page.first_annot)
+        emptied += 1
     return fields, emptied
 
 
