@@ -13,15 +13,20 @@ from PIL import Image
 
 from parserig.api.build_forms_command import build_forms
 from parserig.core.errors import InputError
+from parserig.core.settings import load_settings
+from parserig.core.store import Store
+from parserig.corpus.forms.copies import colour_of
 from parserig.corpus.forms.labels import DISPUTED
 from parserig.corpus.forms.retouching import ALTERED, DRAWN, MISREAD
-from parserig.corpus.forms.vision import FIDELITY
+from parserig.corpus.forms.vision import FIDELITY, Vision
+from parserig.serving.client import open_backend
 from tests import stand_in
 from tests.forms_support import Blank, application, labels_left
 from tests.stand_in import StandIn, completion
-from tests.support import write
+from tests.support import downloaded, write
 from tests.test_build_forms import assert_gold_is_in_its_box, files_of, lines_of
 
+SMALL_VLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 SOUND = dict.fromkeys(FIDELITY, True)
 
 
@@ -151,3 +156,17 @@ def test_only_handwriting_that_reads_back_is_taken_from_the_image_model(vlm, wip
         clip = pymupdf.Rect(line["boxes"][key]["bbox"]) * pymupdf.Matrix(612, 792) + (0, 2, 0, -2)
         pixels = np.array(page.get_pixmap(dpi=200, clip=clip).pil_image(), int)
         assert np.any(pixels[..., 0] > pixels[..., 1] + 60) == (key == "full_name" and not wipes)
+
+
+def test_a_real_small_model_screens_a_page():
+    downloaded(SMALL_VLM)
+    labels_left(blank := Blank())
+    write("form.pdf", blank.data())
+    build_forms("form.pdf", "suite", count=1)
+    vision = Vision(open_backend(SMALL_VLM, load_settings()), Store(Path("runs")))
+    pictures = [
+        vision.kept_pixels(colour_of(pymupdf.open(path)[0])[::4, ::4])
+        for path in ("form.pdf", "suite/docs/form-0001.pdf")
+    ]
+    (verdict,) = vision.screen("screen", [(*pictures, [])])
+    assert verdict is not None and vision.usage["screen"].input_tokens > 200

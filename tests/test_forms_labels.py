@@ -90,6 +90,7 @@ def test_the_1040():
         *map(str, range(7, 16)),
     ]
     expected = {
+        "f1_03": "",
         "f1_13": "State",
         "f2_25": "Routing number",
         "f2_26": "Account number",

@@ -91,9 +91,11 @@ def _text_candidates(field: Field, printed: Printed) -> Iterator[tuple[Caption, 
             yield printed.caption([left]), _POSSIBLE + 3 + gap / 40
     if (line := printed.over(box, 32)) and _may_caption(line, box, printed, -1):
         over = hull(each.box for each in line)
+        # Across a rule, only a heading that is no wider than the field.
+        slack = 4.5 if over.x1 < box.x1 + 5 else 0
         if printed.share_a_cell(over, box):
             yield printed.caption(line), _SURE if box.y0 - over.y1 < 14 else _LIKELY + _MARGIN
-        elif box.y0 - over.y1 < 14 and not printed.is_ruled_off(over, box, slack=4.5):
+        elif box.y0 - over.y1 < 14 and not printed.is_ruled_off(over, box, slack):
             yield printed.caption(line), _POSSIBLE + max(0, box.y0 - over.y1)
     if (line := printed.under(box, 8)) and _may_caption(line, box, printed, 0):
         under, caption = hull(each.box for each in line), printed.caption(line)
