@@ -88,8 +88,7 @@ def _saved_pages(parse: Parse, folder: Path, count: int) -> list[Page]:
         return [_failed(parse.error)] * count
     if count == 1 and not parse.pages:
         return [Page(0, 0, markdown=parse.markdown)]
-    has_lost_a_place = parse.status == "partial" and all(page.status == "ok" for page in parse.pages)
-    if has_lost_a_place or not 0 < len(parse.pages) <= count:
+    if not 0 < len(parse.pages) <= count:
         stem = Path(parse.doc).stem
         raise InputError(
             f"{folder}: {parse.doc} has {counted(count, 'page')}, which the output here does not match; "

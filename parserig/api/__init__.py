@@ -11,6 +11,7 @@ from parserig.core.errors import InputError, InstrumentError, RigError
 
 if TYPE_CHECKING:
     from parserig.api.build_boxes_command import BuildBoxesResult, build_boxes
+    from parserig.api.build_forms_command import BuildFormsResult, build_forms
     from parserig.api.build_negotiation_command import build_negotiation
     from parserig.api.build_questions_command import BuildQuestionsResult, build_questions
     from parserig.api.build_redline_command import build_redline
@@ -22,12 +23,14 @@ if TYPE_CHECKING:
     from parserig.api.head_command import HeadResult, head
     from parserig.api.layout_command import layout
     from parserig.api.models_command import ModelsResult, models
+    from parserig.api.pair_command import pair
     from parserig.api.parse_command import ParseResult, parse
     from parserig.api.qa_command import qa
     from parserig.api.redline_command import redline
     from parserig.api.review_command import ReviewResult, review
     from parserig.api.run_command import RunResult, run
     from parserig.api.smoke_command import SmokeResult, smoke
+    from parserig.eval.pair_track.results import PairResult
     from parserig.eval.qa_track.results import QAResult
     from parserig.eval.redline_track.build_results import BuildNegotiationResult, BuildRedlineResult
     from parserig.eval.redline_track.results import RedlineResult
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BuildBoxesResult",
+    "BuildFormsResult",
     "BuildNegotiationResult",
     "BuildQuestionsResult",
     "BuildRedlineResult",
@@ -48,6 +52,7 @@ __all__ = [
     "InstrumentError",
     "LayoutResult",
     "ModelsResult",
+    "PairResult",
     "ParseResult",
     "QAResult",
     "RedlineResult",
@@ -56,6 +61,7 @@ __all__ = [
     "RunResult",
     "SmokeResult",
     "build_boxes",
+    "build_forms",
     "build_negotiation",
     "build_questions",
     "build_redline",
@@ -67,6 +73,7 @@ __all__ = [
     "head",
     "layout",
     "models",
+    "pair",
     "parse",
     "qa",
     "redline",

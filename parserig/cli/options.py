@@ -77,3 +77,12 @@ def named_paths(_: click.Context, parameter: click.Parameter, values: Iterable[s
         # A shell does not expand ~ after the equals sign.
         named[name] = str(Path(path).expanduser())
     return named
+
+
+predictions = click.option(
+    "--predictions",
+    multiple=True,
+    callback=named_paths,
+    metavar="NAME=DIR",
+    help="Saved output: markdown, HTML or a hosted parser's JSON, named as the documents are.",
+)

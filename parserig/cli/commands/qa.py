@@ -12,13 +12,7 @@ from parserig.cli.output import require_complete, show
 @click.command()
 @click.argument("suite", required=False, type=click.Path())
 @options.parsers
-@click.option(
-    "--predictions",
-    multiple=True,
-    callback=options.named_paths,
-    metavar="NAME=DIR",
-    help="Saved output, as DIR/<document stem>.md, .html or a hosted parser's .json.",
-)
+@options.predictions
 @click.option(
     "--answers",
     multiple=True,

@@ -20,13 +20,7 @@ def _prices(_: click.Context, __: click.Parameter, values: Iterable[str]) -> dic
 @click.command()
 @click.argument("suite", type=click.Path())
 @options.parsers
-@click.option(
-    "--predictions",
-    multiple=True,
-    callback=options.named_paths,
-    metavar="NAME=DIR",
-    help="Saved output, as DIR/<document stem>.md, .html or a hosted parser's .json.",
-)
+@options.predictions
 @click.option(
     "--split",
     type=click.Choice(["tagged", "scanned"]),
