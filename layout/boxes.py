@@ -1,6 +1,6 @@
 """All pages' boxes in flat arrays."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from parserig.core.errors import InputError, raise_problems
 from parserig.core.protocol import Protocol
+from parserig.layout.image_places import ImagePlaces
 from parserig.layout.labels import Taxonomy
 
 MAX_BOXES_PER_PAGE = 20_000
@@ -94,8 +95,7 @@ class Truth:
     sizes: NDArray[np.float64]
     boxes: Boxes
     taxonomy: Taxonomy
-    # Where a page's image may be, likeliest first.
-    image_places: Callable[[int], list[Path]]
+    images: ImagePlaces
     domains: list[str | None]
     # Each spelling by which predictions may name a page. Pages that are left out come after the last.
     page_of: dict[Id, int]
@@ -113,7 +113,7 @@ class Truth:
             ids=[self.ids[page] for page in pages],
             sizes=self.sizes[list(pages)],
             boxes=self.boxes.on_pages(np.isin(np.arange(len(self.ids)), pages)),
-            image_places=lambda index: self.image_places(pages[index]),
+            images=self.images.only(pages),
             domains=[self.domains[page] for page in pages],
             page_of={name: place.get(page, len(pages)) for name, page in self.page_of.items()},
             categories=[self.categories[page] for page in pages],

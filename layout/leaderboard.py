@@ -1,12 +1,11 @@
 """Many parsers on one truth: a row each, with intervals over pages and paired differences."""
 
-from collections.abc import Mapping
-from itertools import combinations
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parserig.core.bootstrap import Difference, Floats, interval, paired_difference, ratio, resample
+from parserig.core.bootstrap import Difference, Floats, interval, ranked_differences, ratio, resample
 from parserig.core.domains import group_domains
 from parserig.core.parses import CLASSES
 from parserig.core.protocol import Protocol
@@ -19,6 +18,10 @@ from parserig.layout.verdicts import MERGED, SPLIT
 STAGES = ("strict", "adjusted")
 # A page's counts are resampled as [stage, column, tp | fp | fn], with these columns and then one per domain.
 MICRO, BOXES_ONLY, EACH_CLASS, FIRST_DOMAIN = 0, 1, slice(2, 2 + len(CLASSES)), 2 + len(CLASSES)
+
+
+def f1_or_nan(counts: Floats) -> Floats:
+    return f1_of(counts, undefined=np.nan)
 
 
 def _domain_pages(truth: Truth) -> dict[str, NDArray[np.bool_]]:
@@ -67,7 +70,7 @@ def _add_estimates(
     row: Row, counts: NDArray[np.int32], totals: Floats, domains: Mapping[str, NDArray[np.bool_]], protocol: Protocol
 ) -> None:
     """`counts` has the columns of each page, and `totals` those of each draw."""
-    pages, observed, draws = len(counts), f1_of(counts.sum(axis=0)).tolist(), f1_of(totals, undefined=np.nan)
+    pages, observed, draws = len(counts), f1_of(counts.sum(axis=0)).tolist(), f1_or_nan(totals)
     row.boxes_only, row.boxes_only_ci = observed[0][BOXES_ONLY], interval(draws[:, 0, BOXES_ONLY], pages)
     for stage, f1 in enumerate((row.strict, row.adjusted)):
         by_class = draws[:, stage, EACH_CLASS]
@@ -83,15 +86,14 @@ def _add_estimates(
 
 
 def _differences(names: list[str], counts: NDArray[np.int32], totals: Floats) -> list[Difference]:
-    differences = []
-    for stage, measure in enumerate(STAGES):
-        micro, draws = counts[:, :, stage, MICRO], f1_of(totals[:, :, stage, MICRO], undefined=np.nan)
-        observed = f1_of(micro.sum(axis=0))
-        for a, b in combinations(np.argsort(-observed, kind="stable").tolist(), 2):
-            differing = int((micro[:, a] != micro[:, b]).any(axis=1).sum())
-            difference, drawn = float(observed[a] - observed[b]), draws[:, a] - draws[:, b]
-            differences.append(paired_difference(names[a], names[b], measure, difference, drawn, len(micro), differing))
-    return differences
+    rows = {name: index for index, name in enumerate(names)}
+    return [
+        difference
+        for stage, measure in enumerate(STAGES)
+        for difference in ranked_differences(
+            rows, measure, counts[:, :, stage, MICRO], f1_or_nan, totals[:, :, stage, MICRO]
+        )
+    ]
 
 
 def rank(
@@ -100,8 +102,12 @@ def rank(
     protocol: Protocol,
     with_boxes: bool = False,
     diagnose: bool = False,
+    keep: Callable[[str, Row, Score], None] | None = None,
 ) -> tuple[dict[str, Row], list[Difference]]:
-    """`with_boxes` puts each box's verdict in the details. `diagnose` adds the gate sweep and mAP."""
+    """`with_boxes` puts each box's verdict in the details. `diagnose` adds the gate sweep and mAP.
+
+    `keep` sees each score before it is let go.
+    """
     rows, columns, domains = {}, [], _domain_pages(truth)
     # Sorted, so that the order of the pages does not move an interval.
     order = np.argsort([str(page_id) for page_id in truth.ids])
@@ -109,6 +115,8 @@ def rank(
         scored = score(truth, predictions, protocol)
         columns.append(_page_columns(scored, truth, domains)[order])
         row = rows[name] = _row(truth, source, predictions, scored)
+        if keep:
+            keep(name, row, scored)
         if with_boxes:
             for page, detail in enumerate(row.details or ()):
                 detail.truth, detail.predictions = scored.boxes(page)

@@ -6,6 +6,7 @@ from parserig.core.bootstrap import Difference, Interval
 from parserig.core.origin import Origin
 from parserig.core.protocol import Protocol
 from parserig.core.records import ParserIdentity
+from parserig.core.trail import Trail
 from parserig.layout.boxes import Id
 
 
@@ -115,6 +116,8 @@ class Row(Struct, kw_only=True):
     gate_sweep: list[GateF1] = []
     average_precision: AveragePrecision | None = None
     details: list[PageDetail] | UnsetType = UNSET
+    # Only in the store.
+    trail: Trail | UnsetType = UNSET
 
 
 class TruthFacts(Struct):

@@ -38,7 +38,7 @@ def test_a_draft_has_its_boxes_on_the_ink_and_comes_back_as_truth():
     with zipfile.ZipFile("draft/export.zip", "w") as archive:
         archive.writestr("annotations/instances_default.json", json.dumps(corrected))
     truth = read_truth("draft/export.zip")
-    assert all(any(place.is_file() for place in truth.image_places(page)) for page in range(2))
+    assert all(truth.images.find(page).is_file() for page in range(2))
     strict = api.layout("draft/export.zip", write("p.json", coco.dataset["annotations"])).parsers["p"].strict
     assert (strict.tp, strict.fp, strict.fn) == (1, 1, 0)
 
@@ -54,7 +54,7 @@ def test_a_cvat_folder_with_a_turned_box():
     image = write("export/images/Train/p1.png", "image")
     truth = read_truth("export")
     assert np.allclose(sorted(truth.boxes.xywh.tolist()), [[0, 0, 50, 50], [200, 100, 100, 300]])
-    assert image.resolve() in [place.resolve() for place in truth.image_places(0)]
+    assert image.resolve() == truth.images.find(0).resolve()
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,8 @@ def test_a_label_studio_export_with_a_page_done_twice_and_one_not_done(name):
     write("draft/result.json", export)
     truth = read_truth("draft")
     assert (truth.ids, truth.boxes.xywh.tolist()) == ([1], [[0, 0, 50, 50]])
-    assert Path("draft/images/p1.png") in truth.image_places(0)
+    image = write("draft/images/p1.png", "x")
+    assert truth.images.find(0).resolve() == image.resolve()
 
 
 def test_a_bad_export_is_named():

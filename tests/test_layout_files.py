@@ -196,7 +196,8 @@ def test_realdocbench_layout_as_released():
         "section_heading": (1, 0, 0),
         "key_value": (1, 0, 0),
     }
-    assert (truth.domains, truth.image_places(1)[1]) == (["billing", "tax"], Path("set/images/bb.jpg"))
+    image = write("set/images/bb.jpg", "x").absolute()
+    assert (truth.domains, truth.images.find(1)) == (["billing", "tax"], image)
     Path("set/annotations/bb.json").unlink()
     with pytest.raises(api.InputError, match=r"manifest.csv:3: no annotations/bb.json"):
         read_truth("set")

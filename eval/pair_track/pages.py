@@ -13,6 +13,7 @@ from parserig.core.parses import Page, Parse
 from parserig.core.records import Outline
 from parserig.core.settings import Settings
 from parserig.core.store import Store
+from parserig.core.trail import as_text
 from parserig.eval.pair_track.blinding import blinded
 from parserig.eval.pair_track.results import DocumentFacts, Entrant
 from parserig.eval.qa_track.results import Source
@@ -34,15 +35,11 @@ class Contestant:
     errors: dict[PageId, str]
 
 
-def _text_of(path: Path) -> str:
-    return os.fsencode(path).decode(errors="replace")
-
-
 def named_documents(given: Sequence[Path]) -> dict[str, Path]:
     """By their paths below the folder that holds all that was given."""
     paths = [Path(os.path.normpath(path.absolute())) for path in find_documents(given)]
     root = os.path.commonpath([os.path.normpath((each if each.is_dir() else each.parent).absolute()) for each in given])
-    return {_text_of(path.relative_to(root)): path for path in paths}
+    return {as_text(path.relative_to(root)): path for path in paths}
 
 
 def describe(documents: Mapping[str, Document], store: Store, settings: Settings) -> dict[str, DocumentFacts]:
@@ -51,7 +48,7 @@ def describe(documents: Mapping[str, Document], store: Store, settings: Settings
     for name, document in documents.items():
         outline = document.error or outlines[document.sha256]
         pages, error = (len(outline.sizes), None) if isinstance(outline, Outline) else (0, outline)
-        facts[name] = DocumentFacts(_text_of(document.path), document.sha256, pages, error)
+        facts[name] = DocumentFacts(as_text(document.path), document.sha256, pages, error)
     if not any(each.pages for each in facts.values()):
         raise_problems([f"{each.path}: {each.error}" for each in facts.values()])
     return facts
@@ -107,5 +104,5 @@ def from_saved(
         doc: _saved_pages(saved.parse_of(doc), folder, each.pages) for doc, each in documents.items() if each.pages
     }
     data_hash = content_key([(page.status, page.markdown) for its_pages in pages.values() for page in its_pages])
-    source = Source("predictions", data_hash, path=_text_of(folder.absolute()))
+    source = Source("predictions", data_hash, path=as_text(folder.absolute()))
     return _contestant(name, Entrant(source, "unknown", 0, 0, None), pages, max_chars)

@@ -7,6 +7,7 @@ from msgspec import UNSET, Struct, UnsetType, field
 from parserig.core.bootstrap import Interval, Rate
 from parserig.core.origin import Origin
 from parserig.core.records import ModelIdentity, Usage
+from parserig.core.trail import Trail
 from parserig.eval.qa_track.results import Source
 
 Verdict = Literal["win", "tie", "loss"]
@@ -93,6 +94,8 @@ class Entrant(Struct):
     # Bradley-Terry, on the Elo scale with a mean of 0. Only when all pairs are judged.
     rating: float | None = None
     rating_ci: Interval | None = None
+    # Only in the store.
+    trail: Trail | UnsetType = UNSET
 
 
 class PageImage(Struct):

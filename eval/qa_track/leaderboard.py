@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parserig.core.bootstrap import Difference, interval, paired_difference, rates, ratio, resample
+from parserig.core.bootstrap import Difference, interval, ranked_differences, rates, ratio, resample
 from parserig.core.domains import group_domains
 from parserig.core.suite import Question, Suite
 from parserig.eval.qa_track.buckets import buckets_of
@@ -92,6 +91,8 @@ def add_statistics(
     """Fill in each row's rates, and return the differences between parsers that share a reader."""
     rows = [*parsers.values(), *filter(None, (floor, ceiling))]
     counts = _Verdicts(suite, rows).counts()
+    for index, row in enumerate(rows):
+        row.tallies = counts[:, index].tolist()
     documents, observed = len(counts), counts.sum(axis=0)
     accuracy = ratio(observed[..., 0], observed[..., 1])
     totals = resample(counts)
@@ -119,20 +120,11 @@ def add_statistics(
                     row.gap_closed_ci = interval(ratio(drawn_lifts[:, index], drawn_lifts[:, -1]), documents)
 
     differences = []
-    names = list(parsers)
     for measure, name in enumerate(MEASURES):
-        ranked = [index for index in range(len(names)) if has(index, measure) and observed[index, measure, 1]]
-        for a, b in combinations(sorted(ranked, key=lambda index: -accuracy[index, measure]), 2):
-            if measure == VALUE_RECALL or rows[a].reader == rows[b].reader:
-                differences.append(
-                    paired_difference(
-                        names[a],
-                        names[b],
-                        name,
-                        float(accuracy[a, measure] - accuracy[b, measure]),
-                        draws[:, a, measure] - draws[:, b, measure],
-                        documents,
-                        differing=int((counts[:, a, measure, 0] != counts[:, b, measure, 0]).sum()),
-                    )
-                )
+        by_reader: dict[str | None, dict[str, int]] = defaultdict(dict)
+        for index, (parser, row) in enumerate(parsers.items()):
+            if has(index, measure):
+                by_reader[None if measure == VALUE_RECALL else row.reader][parser] = index
+        for alike in by_reader.values():
+            differences += ranked_differences(alike, name, counts[:, :, measure], totals=totals[:, :, measure])
     return differences

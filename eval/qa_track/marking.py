@@ -4,6 +4,7 @@ from collections import Counter
 
 from parserig.core.protocol import Protocol
 from parserig.core.suite import Suite
+from parserig.eval.qa_track.causes import cause_of
 from parserig.eval.qa_track.entrants import Entrant
 from parserig.eval.qa_track.results import Detail, Row
 from parserig.eval.values.compare import compare_answer
@@ -30,10 +31,24 @@ def _search_parses(entrant: Entrant, suite: Suite, details: list[Detail]) -> Non
     for question, detail in sorted(zip(suite.questions, details, strict=True), key=lambda pair: pair[0].doc):
         if question.doc != doc:
             doc, parse = question.doc, SearchableParse(entrant.parses[question.doc].markdown)
-        detail.found = {
-            key: parse.holds(question.types[key], gold)
+        searched = {
+            key: parse.find(question.types[key], gold)
             for key, gold in question.gold.items()
             if is_decidable(question.types[key], gold)
+        }
+        detail.found = {key: printed is not None for key, printed in searched.items()}
+        detail.printed = {key: printed for key, printed in searched.items() if printed}
+
+
+def _explain(entrant: Entrant, suite: Suite, details: list[Detail]) -> None:
+    parses = entrant.parses or {}
+    gives_boxes = any(page.blocks for parse in parses.values() for page in parse.pages)
+    for question, detail in zip(suite.questions, details, strict=True):
+        parse = parses.get(question.doc)
+        detail.causes = {
+            key: cause_of(detail.outcome, detail.found.get(key), parse, question.boxes.get(key), gives_boxes)
+            for key, is_right in detail.fields.items()
+            if not is_right
         }
 
 
@@ -41,6 +56,7 @@ def mark(entrant: Entrant, suite: Suite, protocol: Protocol) -> Row:
     """The row with its details and its counts of trouble, and as yet no rates."""
     details = _details(entrant, suite, protocol)
     _search_parses(entrant, suite, details)
+    _explain(entrant, suite, details)
     parses = entrant.parses or {}
     outcomes = Counter(detail.outcome for detail in details)
     statuses = Counter(parse.status for parse in parses.values())
@@ -54,5 +70,6 @@ def mark(entrant: Entrant, suite: Suite, protocol: Protocol) -> Row:
         unusable_replies=outcomes["unusable"],
         missing_answers=outcomes["no_answer"],
         unanswered=outcomes["not_asked"] if entrant.reader else 0,
+        causes=dict(Counter(cause for detail in details for cause in detail.causes.values())),
         details=details,
     )

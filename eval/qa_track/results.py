@@ -10,9 +10,12 @@ from parserig.core.origin import Origin
 from parserig.core.protocol import Protocol
 from parserig.core.records import ModelIdentity, ParserIdentity, Usage
 from parserig.core.suite import AnswerBox, Label, Question, Suite
+from parserig.core.trail import Trail
 
 Outcome = Literal["answered", "parse_failed", "too_long", "unusable", "no_answer", "not_asked"]
 """What became of a question. All but the first count as wrong, except `not_asked`, which is not scored."""
+Cause = Literal["parse_failed", "layout_lost", "not_in_parse", "reader_missed", "too_long", "unknown"]
+"""Why a field was missed."""
 
 
 class Detail(Struct):
@@ -24,6 +27,10 @@ class Detail(Struct):
     answer: Any = None
     # Whether the parse holds the gold value, for the fields where that can be decided.
     found: dict[str, bool] = {}
+    # How the parse writes a date or a figure that it holds.
+    printed: dict[str, str] = {}
+    # For each wrong field.
+    causes: dict[str, Cause] = {}
 
 
 class Accuracy(Struct):
@@ -59,7 +66,12 @@ class Row(Struct):
     by_domain: dict[str, Accuracy] = {}
     by_capability: dict[str, Accuracy] = {}
     by_type: dict[str, Accuracy] = {}
+    # Wrong fields, by why.
+    causes: dict[Cause, int] = {}
     details: list[Detail] | UnsetType = UNSET
+    # Only in the store. Tallies are [document, fields | questions | value recall, correct | total].
+    tallies: list[list[list[int]]] | UnsetType = UNSET
+    trail: Trail | UnsetType = UNSET
 
 
 class ScoredQuestion(Struct):

@@ -2,12 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parserig.core.bootstrap import Difference, interval, paired_difference, rates, ratio, resample
+from parserig.core.bootstrap import Difference, interval, ranked_differences, rates, ratio, resample, share
 from parserig.eval.redline_track.arms import Arm
 from parserig.eval.redline_track.results import Answer, Grades, Row, Spread
 from parserig.eval.redline_track.suite import RedlineQuestion
@@ -38,7 +37,7 @@ def spread_of(answers: Sequence[Answer]) -> Spread:
     )
 
 
-def _counts(answers: Sequence[Sequence[Answer]], deal_of: Mapping[str, int]) -> NDArray[np.int64]:
+def answer_counts(answers: Sequence[Sequence[Answer]], deal_of: Mapping[str, int]) -> NDArray[np.int64]:
     """[deal, arm, correct | total], for the deals that have any of these answers."""
     counts = np.zeros((max(deal_of.values()) + 1, len(answers), 2), np.int64)
     for index, own in enumerate(answers):
@@ -48,7 +47,7 @@ def _counts(answers: Sequence[Sequence[Answer]], deal_of: Mapping[str, int]) -> 
 
 
 def _grade(targets: Sequence[Grades], answers: Sequence[Sequence[Answer]], deal_of: Mapping[str, int]) -> None:
-    for grades, own, rate in zip(targets, answers, rates(_counts(answers, deal_of)), strict=True):
+    for grades, own, rate in zip(targets, answers, rates(answer_counts(answers, deal_of)), strict=True):
         buckets = Counter(answer.bucket for answer in own)
         scored = len(own) - buckets["unscored"]
         grades.answers, grades.coverage = len(own), scored / len(own)
@@ -63,9 +62,9 @@ def _grade(targets: Sequence[Grades], answers: Sequence[Sequence[Answer]], deal_
 def _compare(
     arms: Sequence[Arm], rows: Sequence[Row], deal_of: Mapping[str, int], notes: list[str]
 ) -> list[Difference]:
-    counts = _counts([arm.answers for arm in arms], deal_of)
+    counts = answer_counts([arm.answers for arm in arms], deal_of)
     totals = resample(counts)
-    draws, by_deal = ratio(totals[..., 0], totals[..., 1]), ratio(counts[..., 0], counts[..., 1])
+    draws = share(totals)
     references = {arm.name: index for index, arm in enumerate(arms) if arm.source.kind == "reference"}
     accuracy = [row.accuracy or 0.0 for row in rows]
     if "oracle" in references and "blind" in references:
@@ -81,19 +80,8 @@ def _compare(
             if row.gap_closed is not None and len(counts) > 1:
                 lifts = ratio(draws[:, index] - draws[:, blind], draws[:, oracle] - draws[:, blind])
                 row.gap_closed_ci = interval(lifts, len(counts))
-    ranked = sorted(set(range(len(arms))).difference(references.values()), key=lambda index: (-accuracy[index], index))
-    return [
-        paired_difference(
-            arms[a].name,
-            arms[b].name,
-            "accuracy",
-            accuracy[a] - accuracy[b],
-            draws[:, a] - draws[:, b],
-            len(counts),
-            differing=int((~np.isclose(by_deal[:, a], by_deal[:, b])).sum()),
-        )
-        for a, b in combinations(ranked, 2)
-    ]
+    entered = {arm.name: index for index, arm in enumerate(arms) if arm.source.kind != "reference"}
+    return ranked_differences(entered, "accuracy", counts, totals=totals)
 
 
 def add_answer_rates(

@@ -8,6 +8,7 @@ from parserig.core.bootstrap import Difference, Interval
 from parserig.core.origin import Origin
 from parserig.core.protocol import Protocol
 from parserig.core.records import ModelIdentity, Usage
+from parserig.core.trail import Trail
 from parserig.eval.qa_track.results import Source
 from parserig.eval.redline_track.strikes import SpanDetail
 from parserig.eval.redline_track.suite import RedlineQuestion, Split
@@ -117,6 +118,9 @@ class Row(Grades, kw_only=True):
     doc_errors: dict[str, str] = {}
     details: list[Answer] | UnsetType = UNSET
     spans: list[SpanDetail] | UnsetType = UNSET
+    # Only in the store. A Tally for each deal.
+    tallies: list[list[int]] | UnsetType = UNSET
+    trail: Trail | UnsetType = UNSET
 
 
 class RedlineFacts(Struct):
@@ -147,5 +151,7 @@ class RedlineResult(Struct):
     reader_usage: Usage = field(default_factory=Usage)
     judge_usage: Usage = field(default_factory=Usage)
     questions: list[RedlineQuestion] | UnsetType = UNSET
+    # Each contract's deal.
+    deals: dict[str, int] = {}
     complete: bool = True
     notes: list[str] = []

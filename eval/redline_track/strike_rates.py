@@ -2,11 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations
 
 import numpy as np
 
-from parserig.core.bootstrap import Difference, Floats, interval, paired_difference, ratio, resample
+from parserig.core.bootstrap import Difference, Floats, interval, ranked_differences, ratio, resample
 from parserig.eval.redline_track.alignment import TrueText
 from parserig.eval.redline_track.arms import Arm
 from parserig.eval.redline_track.results import Row, SpanRates, Strike
@@ -31,6 +30,10 @@ def _figures(totals: Floats) -> dict[str, Floats]:
         "retention": retention,
         "score": f1 * retention,
     }
+
+
+def strike_score(totals: Floats) -> Floats:
+    return _figures(totals)["score"]
 
 
 def _by(group_of: Callable[[SpanDetail], str], spans: Sequence[SpanDetail]) -> dict[str, SpanRates]:
@@ -75,27 +78,17 @@ def add_strike_rates(
                 spans[index] += strikes.spans
                 dialects[index] |= strikes.dialects
 
-    observed, draws = _figures(counts.sum(axis=0)), _figures(resample(counts))
+    totals = resample(counts)
+    observed, draws = _figures(counts.sum(axis=0)), _figures(totals)
     # A deal without deletions says nothing about strikes.
     telling = int((counts[:, 0, Tally._fields.index("deleted")] > 0).sum())
     for index, row in enumerate(rows):
         row.strike, row.spans = _breakdowns(spans[index], dialects[index]), spans[index]
+        row.tallies = counts[:, index].tolist()
         for name, values in observed.items():
             if not np.isnan(values[index]):
                 setattr(row.strike, name, float(values[index]))
                 row.strike.ci[name] = interval(draws[name][:, index], len(counts) if name == "retention" else telling)
 
-    score, by_deal = observed["score"], np.nan_to_num(_figures(counts.astype(float))["score"])
-    ranked = [index for index, arm in enumerate(arms) if arm.source.kind != "reference" and not np.isnan(score[index])]
-    return [
-        paired_difference(
-            arms[a].name,
-            arms[b].name,
-            "strike_score",
-            float(score[a] - score[b]),
-            draws["score"][:, a] - draws["score"][:, b],
-            telling,
-            differing=int((~np.isclose(by_deal[:, a], by_deal[:, b])).sum()),
-        )
-        for a, b in combinations(sorted(ranked, key=lambda index: -score[index]), 2)
-    ]
+    entered = {arm.name: index for index, arm in enumerate(arms) if arm.source.kind != "reference"}
+    return ranked_differences(entered, "strike_score", counts, strike_score, totals)

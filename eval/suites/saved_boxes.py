@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from parserig.core.documents import stays_inside
 from parserig.core.errors import DocumentError, InputError
 from parserig.core.parses import Page, Parse
 from parserig.eval.suites.saved import MarkdownFolder
@@ -15,16 +16,13 @@ NO_BOXES = "it has text but no boxes"
 
 def _names(truth: Truth) -> list[str]:
     """Each page's image, as the truth names it; failing that, its id."""
-    names = []
-    for page, page_id in enumerate(truth.ids):
-        image = next(iter(truth.image_places(page)), Path(str(page_id)))
-        folder = truth.source.parent
-        names.append(image.relative_to(folder).as_posix() if image.is_relative_to(folder) else image.name or "?")
-    return names
+    images = truth.images
+    names = [(name.replace("\\", "/") or str(page)) + images.suffixes[0] for name, page in zip(images.names, truth.ids, strict=True)]
+    return [name if stays_inside(name) else Path(name).name or "?" for name in names]
 
 
 def _frame(truth: Truth, index: int) -> tuple[float, float]:
-    if truth.units == "image pixels" and (image := next(filter(Path.is_file, truth.image_places(index)), None)):
+    if truth.units == "image pixels" and (image := truth.images.find(index)) and image.is_file():
         from parserig.core.render import open_pages
 
         try:

@@ -57,41 +57,45 @@ class SearchableParse:
         self._letters, self._places = _letters(self._text)
 
     def holds(self, field: FieldType, gold: object) -> bool:
+        return self.find(field, gold) is not None
+
+    def find(self, field: FieldType, gold: object) -> str | None:
+        """How the parse writes a date or a figure; empty for text, which is as the gold has it; None if absent."""
         if isinstance(gold, list):
-            return all(self.holds(FieldType("string"), item) for item in gold)
+            return "" if all(self.holds(FieldType("string"), item) for item in gold) else None
         if field.kind == "date" and (day := gold_day(gold)):
-            return self._holds_day(day)
+            return next(self._days(day), None)
         is_figure = field.kind in ("number", "integer") or not isinstance(gold, str)
         if not is_figure and self._holds_string(str(gold)):
-            return True
+            return ""
         amount = read_amount(gold)
         if amount is None:
-            return is_figure and self._holds_string(str(gold))
+            return "" if is_figure and self._holds_string(str(gold)) else None
         is_identifier = not is_figure and (amount.zero_led or str(gold).isdigit())
-        return not is_identifier and self._holds_amount(amount.value)
+        return None if is_identifier else next(self._amounts(amount.value), None)
 
     def _spans(self, wanted: str) -> Iterator[tuple[int, int]]:
         found = -1
         while wanted and (found := self._letters.find(wanted, found + 1)) >= 0:
             yield int(self._places[found]), int(self._places[found + len(wanted) - 1]) + 1
 
-    def _holds_day(self, day: date) -> bool:
-        return any(
-            day in readings(printed[1], day.year)
+    def _days(self, day: date) -> Iterator[str]:
+        return (
+            printed[1]
             for year in (f"{day.year:04}", f"{day.year % 100:02}")
             for start, end in self._spans(year)
             for printed in DATES_IN_TEXT.finditer(self._text, max(0, start - _AROUND), end + _AROUND)
-            if printed.start(1) <= start and end <= printed.end(1)
+            if printed.start(1) <= start and end <= printed.end(1) and day in readings(printed[1], day.year)
         )
 
-    def _holds_amount(self, value: Decimal) -> bool:
+    def _amounts(self, value: Decimal) -> Iterator[str]:
         digits = "".join(map(str, value.as_tuple().digits)).strip("0") or "0"
-        return any(
-            value in self._values_of(figure)
+        return (
+            figure[0]
             for start, end in self._spans(digits)
             for pattern in (_FIGURE, _SPACED_FIGURE)
             for figure in pattern.finditer(self._text, max(0, start - _AROUND), end + _AROUND)
-            if figure.start() <= start and end <= figure.end()
+            if figure.start() <= start and end <= figure.end() and value in self._values_of(figure)
         )
 
     def _values_of(self, figure: re.Match[str]) -> Iterator[Decimal]:

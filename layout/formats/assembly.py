@@ -1,22 +1,20 @@
 """What every truth format reduces to, and the checks that they share."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
 
-from parserig.core.documents import stays_inside
 from parserig.core.errors import MOST_PROBLEMS_SHOWN, InputError, counted, raise_problems, some_of
 from parserig.core.keys import content_key
 from parserig.core.parses import CLASSES
 from parserig.layout.boxes import Boxes, Id, Truth, Units, has_area, is_numeric
 from parserig.layout.formats.columns import lookup, spellings
 from parserig.layout.formats.frames import Declared
+from parserig.layout.image_places import ImagePlaces
 from parserig.layout.labels import LABEL_MAP, UNKNOWN, Taxonomy, class_of
 
 
@@ -30,7 +28,7 @@ class TruthFile:
     sizes: NDArray[np.float64]
     file_names: list[str]
     domains: list[str | None]
-    image_places: Callable[[int], list[Path]]
+    images: ImagePlaces
     # Each page's label names by category id. Pages may share one mapping.
     categories: list[Mapping[Id, str]]
     pages: NDArray[np.int64]
@@ -119,33 +117,10 @@ def assemble(file: TruthFile, user_map: Mapping[str, str], declared: Declared) -
         sizes=file.sizes,
         boxes=Boxes.by_page(len(file.ids), file.pages, xywh, labels, file.roles, source=file.source),
         taxonomy=Taxonomy.of(file.label_names, label_map, file.has_all_classes),
-        image_places=file.image_places,
+        images=file.images,
         domains=file.domains,
         page_of=_page_lookup(file),
         categories=_class_lookups(file, label_map),
         empty_boxes=empty,
         units=file.units,
     )
-
-
-def places_beside(truth: Path, names: Sequence[str]) -> Callable[[int], list[Path]]:
-    """Images are beside the truth file or in images/. DocLayNet keeps them in ../PNG, DP-Bench in pdfs/.
-
-    CVAT keeps them in ../images/SUBSET, and an export that is unpacked in a draft's folder finds the draft's.
-    """
-    subset = truth.stem.removeprefix("instances_")
-    places_to_look = (".", "images", "pdfs", "../PNG", f"../images/{subset}", "../images")
-    folders = [truth.parent / each for each in places_to_look]
-    if truth.parent.name == "annotations":
-        folders.append(truth.parent / "../../images")
-
-    def places(page: int) -> list[Path]:
-        name = names[page].replace("\\", "/")
-        # Labelling tools export paths of their own machine, of which only the file's name holds.
-        own = PurePosixPath(name).name
-        # Label Studio gives an address, or puts a hash before the name.
-        unwrapped = re.sub(r"^(\?d=|[0-9a-f]{8}(__|-))+", "", PurePosixPath(unquote(name)).name)
-        spelled = dict.fromkeys(each for each in (name, own, unwrapped) if stays_inside(each))
-        return [folder / each for each in spelled for folder in folders]
-
-    return places

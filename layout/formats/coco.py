@@ -12,8 +12,9 @@ from parserig.core.errors import raise_problems
 from parserig.core.files import decode_batches, decode_json, record_places
 from parserig.core.keys import digest
 from parserig.layout.boxes import Id
-from parserig.layout.formats.assembly import TruthFile, places_beside
+from parserig.layout.formats.assembly import TruthFile
 from parserig.layout.formats.columns import RawBox, box_column, lookup, stacked
+from parserig.layout.image_places import ImagePlaces
 from parserig.layout.verdicts import CROWD, IGNORE_REGION, SCORED
 
 FIX = "COCO needs images (id, width, height), categories (id, name) and annotations (image_id, category_id, bbox)"
@@ -111,7 +112,7 @@ def read_coco(path: Path, data: bytes) -> TruthFile:
         sizes=np.array([(image.width, image.height) for image in images], np.float64).reshape(-1, 2),
         file_names=file_names,
         domains=[image.domain or image.doc_category for image in images],
-        image_places=places_beside(path, file_names),
+        images=ImagePlaces.beside(path, file_names),
         categories=[{category.id: category.name for category in dataset.categories}] * len(images),
         pages=pages,
         xywh=xywh,

@@ -9,8 +9,9 @@ from typing import cast
 
 from parserig.core.errors import InputError, some_of
 from parserig.core.files import read_bytes
-from parserig.layout.formats.assembly import TruthFile, places_beside
+from parserig.layout.formats.assembly import TruthFile
 from parserig.layout.formats.coco import read_coco
+from parserig.layout.image_places import ImagePlaces
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 _COCO_FILE = re.compile(r"(?:[^_./][^/]*/)?(?:annotations/instances_[^/]*|result)\.json")
@@ -42,5 +43,5 @@ def read_export_zip(path: Path) -> TruthFile:
     except (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: not a readable zip file ({error}); export it again") from error
     file = read_coco(cast("Path", zipfile.Path(archive, name)), data)
-    file.source, file.image_places = path, places_beside(path, file.file_names)
+    file.source, file.images = path, ImagePlaces.beside(path, file.file_names)
     return file

@@ -11,8 +11,9 @@ from parserig.core.errors import raise_problems
 from parserig.core.files import decode_json, record_places
 from parserig.core.keys import digest
 from parserig.layout.boxes import page_extents
-from parserig.layout.formats.assembly import TruthFile, places_beside
+from parserig.layout.formats.assembly import TruthFile
 from parserig.layout.formats.columns import box_column, corners_to_xywh
+from parserig.layout.image_places import ImagePlaces
 from parserig.layout.verdicts import IGNORE_REGION, SCORED
 
 OMNIDOCBENCH_LABELS = {
@@ -53,7 +54,7 @@ def _truth_file(
         sizes=np.ones((len(names), 2)),
         file_names=names,
         domains=[None] * len(names),
-        image_places=places_beside(path, names),
+        images=ImagePlaces.beside(path, names),
         categories=[{}] * len(names),
         pages=np.array([page for page, _, _ in outlines], np.int64),
         xywh=corners_to_xywh(box_column(hulls)),

@@ -16,6 +16,7 @@ from parserig.layout.boxes import Id
 from parserig.layout.formats.assembly import TruthFile
 from parserig.layout.formats.coco import Annotation, Category, role_column
 from parserig.layout.formats.columns import box_column, lookup
+from parserig.layout.image_places import ImagePlaces
 
 HUB_ID = "Extend-AI/RealDocBench-Layout"
 MANIFEST = "manifest.csv"
@@ -98,9 +99,9 @@ def read_realdocbench(folder: Path) -> TruthFile:
         sizes=np.array([(image.width, image.height) for image in images], np.float64).reshape(-1, 2),
         file_names=[],
         domains=[domain for _, domain in manifest],
-        image_places=lambda page: [
-            folder / "images" / f"{manifest[page][0]}{suffix}" for suffix in (".png", ".jpg", ".jpeg")
-        ],
+        images=ImagePlaces(
+            [str(folder.absolute() / "images")], [name for name, _ in manifest], (".png", ".jpg", ".jpeg")
+        ),
         categories=list(categories),
         pages=np.array(pages, np.int64),
         xywh=box_column([each.bbox for each in records]),

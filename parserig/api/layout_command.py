@@ -7,6 +7,7 @@ from msgspec import UNSET
 
 from parserig.api.arguments import as_list, check_limit, chosen_recipes
 from parserig.core.documents import Document, missing_reason
+from parserig.core.effort import Effort, effort_of
 from parserig.core.errors import InputError, raise_problems, some_of
 from parserig.core.files import PathLike
 from parserig.core.keys import content_key
@@ -14,21 +15,22 @@ from parserig.core.origin import origin_now
 from parserig.core.protocol import Protocol
 from parserig.core.settings import Settings, load_settings
 from parserig.core.store import Store
+from parserig.core.trail import Trail, command_line
 from parserig.layout import Predictions, Truth, read_predictions, read_truth
+from parserig.layout.evidence import evidence_of
 from parserig.layout.formats.predictions import predictions_of
 from parserig.layout.leaderboard import rank
-from parserig.layout.results import LayoutResult, Source, TruthFacts
+from parserig.layout.results import LayoutResult, Row, Source, TruthFacts
+from parserig.layout.scoring import Score
 from parserig.serving.recipe import Recipe
 
 
 def page_images(truth: Truth, skip_missing: bool) -> dict[int, Path]:
     paths, problems = {}, []
     for page, page_id in enumerate(truth.ids):
-        places = truth.image_places(page)
-        if not places:
+        if not (path := truth.images.find(page)):
             problems.append(f"{truth.source}: image {page_id!r} has no file_name; give it one")
             continue
-        path = next((place for place in places if missing_reason(place) != "is missing"), places[0])
         if reason := missing_reason(path):
             problems.append(
                 f"{truth.source}: the file {path.name} of image {page_id!r} {reason}; "
@@ -43,8 +45,8 @@ def page_images(truth: Truth, skip_missing: bool) -> dict[int, Path]:
 
 def _predict(
     recipes: list[Recipe], truth: Truth, images: list[Document], store: Store, settings: Settings
-) -> tuple[dict[str, tuple[Source, Predictions]], list[str]]:
-    """The rows of the parsers that finished, and why the others did not."""
+) -> tuple[dict[str, tuple[Source, Predictions]], dict[str, Effort], list[str]]:
+    """The rows of the parsers that finished, what they took, and why the others did not."""
     # Late, since most runs only score files.
     from parserig.serving.pipeline import parse_with_all
 
@@ -54,7 +56,7 @@ def _predict(
         if not run.fault:
             predictions = predictions_of(run.parses, truth)
             rows[run.identity.name] = Source(predictions.data_hash, parser=run.identity), predictions
-    return rows, [run.fault for run in runs if run.fault]
+    return rows, {run.identity.name: effort_of(run.parses) for run in runs}, [run.fault for run in runs if run.fault]
 
 
 def layout(
@@ -125,9 +127,30 @@ def layout(
     images = [Document.at(path) for path in paths.values()]
     store = Store(Path(settings.out))
 
-    parsed, faults = _predict(recipes, gold, images, store, settings) if recipes else ({}, [])
+    parsed, efforts, faults = _predict(recipes, gold, images, store, settings) if recipes else ({}, {}, [])
+    command = command_line(
+        "layout",
+        truth,
+        *(f"{name}={path}" for name, path in files),
+        parser=[recipe.name for recipe in recipes],
+        protocol=settings.protocol,
+        label_map=None if isinstance(label_map, Mapping) else label_map,
+        box_format=box_format,
+        frame=frame,
+        truth_box_format=truth_box_format,
+        truth_frame=truth_frame,
+        skip_missing=skip_missing,
+        endpoint=settings.endpoint,
+        limit=limit,
+        out=settings.out,
+    )
+
+    def keep(name: str, row: Row, scored: Score) -> None:
+        evidence = store.put_evidence(evidence_of(gold, scored))
+        row.trail = Trail(command, len(gold.ids) < len(whole.ids), evidence, efforts.get(name))
+
     rows, differences = (
-        rank(gold, parsed | saved, settings.protocol, details, diagnose) if parsed or saved else ({}, [])
+        rank(gold, parsed | saved, settings.protocol, details, diagnose, keep) if parsed or saved else ({}, [])
     )
     facts = TruthFacts(
         str(gold.source.absolute()),
@@ -141,7 +164,8 @@ def layout(
         result.complete, result.notes = False, ["\n".join(faults)]
     sources = {name: row.source for name, row in rows.items()}
     store.put_result("layout", content_key(result.protocol, result.pages, facts, sources), result)
-    if not details:
-        for row in rows.values():
+    for row in rows.values():
+        row.trail = UNSET
+        if not details:
             row.details = UNSET
     return result

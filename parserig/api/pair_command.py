@@ -9,6 +9,7 @@ from msgspec import UNSET
 
 from parserig.api.arguments import as_list, check_limit, chosen_recipes
 from parserig.core.documents import Document
+from parserig.core.effort import effort_of
 from parserig.core.errors import InputError, counted, some_of, suggest
 from parserig.core.files import PathLike
 from parserig.core.keys import content_key
@@ -16,6 +17,7 @@ from parserig.core.origin import origin_now
 from parserig.core.protocol import Protocol
 from parserig.core.settings import Settings, load_settings
 from parserig.core.store import Store
+from parserig.core.trail import Read, Trail, command_line
 from parserig.eval.pair_track import pages
 from parserig.eval.pair_track.bouts import Bout, units_of
 from parserig.eval.pair_track.judge import LONGEST_SIDE, MAX_CHARS, PROMPT_HASH, open_judge
@@ -169,9 +171,37 @@ def pair(
     if faults:
         result.notes.append("\n".join(faults))
 
+    command = command_line(
+        "pair",
+        *as_list(docs),
+        baseline=baseline,
+        parser=[recipe.name for recipe in recipes],
+        predictions=predictions,
+        judge=backend.identity.name,
+        repeats=repeats,
+        all_pairs=all_pairs,
+        stop_early=stop_early,
+        self_test=self_test,
+        max_chars=max_chars,
+        votes=as_list(votes),
+        final_votes=final_votes,
+        endpoint=settings.endpoint,
+        limit=limit,
+        out=settings.out,
+    )
+    efforts = {recipe.name: effort_of(run.parses) for recipe, run in zip(recipes, runs, strict=True)}
+    for name, entrant in result.entrants.items():
+        shown = entered[name].texts
+        texts = {
+            doc: Read(each.path, each.sha256, [shown.get((doc, page + 1), "") for page in range(each.pages)])
+            for doc, each in facts.items()
+        }
+        entrant.trail = Trail(command, len(documents) < len(paths), store.put_evidence(texts), efforts.get(name))
     sources = {name: entrant.source for name, entrant in result.entrants.items()}
     key = content_key(baseline, data_hash, method, result.judge, PROMPT_HASH, sources, result.complete)
     store.put_result("pair", key, result)
+    for entrant in result.entrants.values():
+        entrant.trail = UNSET
     if not details:
         for match in result.matches:
             match.details = UNSET

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from parserig.api.arguments import check_limit, chosen_recipes
 from parserig.core.documents import Document
+from parserig.core.effort import effort_of
 from parserig.core.errors import InputError
 from parserig.core.files import PathLike
 from parserig.core.keys import content_key
@@ -14,6 +16,8 @@ from parserig.core.origin import origin_now
 from parserig.core.protocol import Protocol
 from parserig.core.settings import load_settings
 from parserig.core.store import Store
+from parserig.core.suite import Suite
+from parserig.core.trail import Read, Trail, as_text, command_line
 from parserig.eval.qa_track import entrants
 from parserig.eval.qa_track.answering import read_parses
 from parserig.eval.qa_track.leaderboard import add_statistics
@@ -22,6 +26,16 @@ from parserig.eval.qa_track.results import QAResult, ScoredQuestion, SuiteFacts
 from parserig.eval.reader import choose_reader, keep_reader
 from parserig.eval.suites.loading import load_suite
 from parserig.serving.pipeline import parse_with_all
+
+
+def _trail(entrant: entrants.Entrant, suite: Suite, trail: Trail, store: Store) -> Trail:
+    if entrant.parses is None:
+        return trail
+    texts = {
+        doc: Read(as_text(suite.path_of(doc).absolute()), parse.sha256, [parse.markdown])
+        for doc, parse in entrant.parses.items()
+    }
+    return replace(trail, evidence=store.put_evidence(texts), effort=effort_of(entrant.parses.values()))
 
 
 def qa(
@@ -106,10 +120,27 @@ def qa(
     result.floor, result.ceiling = (mark(each, asked, result.protocol) if each else None for each in (floor, ceiling))
     result.differences = add_statistics(asked, result.parsers, result.floor, result.ceiling)
 
+    command = command_line(
+        "qa",
+        settings.suite,
+        parser=[recipe.name for recipe in recipes],
+        predictions=predictions,
+        answers=answers,
+        reader=chosen.backend.identity.name if chosen else "none",
+        protocol=settings.protocol,
+        endpoint=settings.endpoint,
+        limit=limit,
+        out=settings.out,
+    )
+    trail = Trail(command, len(asked.questions) < len(scored.questions))
+    every = [*parsed, *saved, *answered, *filter(None, (floor, ceiling))]
+    rows = [*result.parsers.values(), *filter(None, (result.floor, result.ceiling))]
+    for entrant, row in zip(every, rows, strict=True):
+        row.trail = _trail(entrant, asked, trail, store)
     sources = {name: row.source for name, row in result.parsers.items()}
     store.put_result("qa", content_key(result.protocol, result.suite, result.reader, sources, result.complete), result)
-    if not details:
-        result.questions = UNSET
-        for row in filter(None, (*result.parsers.values(), result.floor, result.ceiling)):
-            row.details = UNSET
+    for row in rows:
+        row.trail = row.tallies = UNSET
+        if not details:
+            row.details = result.questions = UNSET
     return result

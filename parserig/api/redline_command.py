@@ -9,6 +9,7 @@ from msgspec import UNSET
 
 from parserig.api.arguments import check_limit, chosen_recipes
 from parserig.core.documents import Document
+from parserig.core.effort import effort_of
 from parserig.core.errors import InputError, suggest
 from parserig.core.files import PathLike
 from parserig.core.keys import content_key
@@ -17,6 +18,7 @@ from parserig.core.protocol import Protocol
 from parserig.core.settings import Settings, load_settings
 from parserig.core.store import Store
 from parserig.core.suite import Suite
+from parserig.core.trail import Read, Trail, as_text, command_line
 from parserig.eval.reader import choose_reader, keep_reader
 from parserig.eval.redline_track import arms, judging, reading
 from parserig.eval.redline_track.answer_rates import add_answer_rates, judge_by_token
@@ -170,7 +172,7 @@ def redline(
     facts = RedlineFacts(
         str(asked.folder.absolute()), data_hash, len(deals), len({*deals.values()}), len(asked.questions)
     )
-    result = RedlineResult(facts, split, origin_now(), asks, questions=asked.questions, notes=notes)
+    result = RedlineResult(facts, split, origin_now(), asks, questions=asked.questions, deals=deals, notes=notes)
     result.parsers = {arm.name: row for arm, row in zip(entered, rows, strict=False)}
     result.references = {arm.name: row for arm, row in zip(references, rows[len(entered) :], strict=True)}
     result.differences = add_strike_rates(every, rows, truths, deals)
@@ -187,11 +189,33 @@ def redline(
         correct, tokens = (row.accuracy or 0) * row.answers, sum(answer.tokens for answer in arm.answers)
         row.cost = cost_of_a_pass(pages, price, correct / passes, tokens / passes)
 
+    command = command_line(
+        "redline",
+        suite,
+        parser=[recipe.name for recipe in recipes],
+        predictions=predictions,
+        split=split,
+        reader=chosen.backend.identity.name if chosen else "none",
+        judge=judge,
+        parses=parses,
+        asks=asks,
+        endpoint=settings.endpoint,
+        limit=limit,
+        out=settings.out,
+    )
+    for arm, row in zip(every, rows, strict=True):
+        first = arm.parses[0]
+        texts = {
+            contract: Read(as_text(asked.pdf(contract, split).absolute()), parse.sha256, [parse.markdown])
+            for contract, parse in first.items()
+        }
+        is_limited = len(asked.questions) < len(whole.questions)
+        row.trail = Trail(command, is_limited, store.put_evidence(texts), effort_of(first.values()))
     sources = {name: (row.source, row.parses) for name, row in result.parsers.items()}
     key = content_key(facts, split, asks, result.reader, result.judge, sources, result.complete)
     store.put_result("redline", key, result)
-    if not details:
-        result.questions = UNSET
-        for row in rows:
-            row.details = row.spans = UNSET
+    for row in rows:
+        row.trail = row.tallies = UNSET
+        if not details:
+            row.details = row.spans = result.questions = UNSET
     return result

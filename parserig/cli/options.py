@@ -8,7 +8,7 @@ import click
 
 from parserig.core.errors import InputError
 from parserig.core.protocol import Protocol
-from parserig.report.table import WRITERS
+from parserig.report.table import STYLES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 COUNT = click.IntRange(min=1)
@@ -58,7 +58,7 @@ def limit(things: str) -> Callable[[Command], Command]:
 def output(command: Command) -> Command:
     as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
     style = click.option(
-        "--format", "style", type=click.Choice(list(WRITERS)), default="terminal", help="How to write the tables."
+        "--format", "style", type=click.Choice(STYLES), default="terminal", help="How to write the tables."
     )
     return as_json(style(command))
 

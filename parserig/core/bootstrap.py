@@ -1,5 +1,7 @@
 """95% intervals and paired differences, by resampling whole documents."""
 
+from collections.abc import Callable, Mapping
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
@@ -111,3 +113,37 @@ def paired_difference(
     if low > 0:
         return Difference(a, b, measure, difference, (low, high), a, "better")
     return Difference(a, b, measure, difference, (low, high), b, "worse")
+
+
+def share(totals: Floats) -> Floats:
+    """Over a last axis of part and whole."""
+    return ratio(totals[..., 0], totals[..., 1])
+
+
+def ranked_differences(
+    rows: Mapping[str, int],
+    measure: str,
+    counts: NDArray[np.number],
+    figure: Callable[[Floats], Floats] = share,
+    totals: Floats | None = None,
+) -> list[Difference]:
+    """Every pair of rows, the higher first. `rows` gives each name's place in `counts`: (documents, rows, counts).
+
+    `figure` turns counts into the measure, or NaN. `totals` spares resampling the same counts again.
+    """
+    observed, by_document = figure(counts.sum(axis=0, dtype=float)), figure(counts.astype(float))
+    ranked = sorted(
+        (name for name in rows if not np.isnan(observed[rows[name]])), key=lambda name: -observed[rows[name]]
+    )
+    if len(ranked) < 2:
+        return []
+    draws, differences = figure(resample(counts) if totals is None else totals), []
+    for first, second in combinations(ranked, 2):
+        a, b = rows[first], rows[second]
+        documents = int((~np.isnan(by_document[:, [a, b]])).any(axis=1).sum())
+        differing = int((~np.isclose(*np.nan_to_num(by_document[:, [a, b]]).T)).sum())
+        lead = float(observed[a] - observed[b])
+        differences.append(
+            paired_difference(first, second, measure, lead, draws[:, a] - draws[:, b], documents, differing)
+        )
+    return differences

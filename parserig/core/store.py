@@ -1,5 +1,6 @@
 """The run store: plain files under content keys, safe for many writers. See docs/store.md."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
@@ -7,7 +8,7 @@ import msgspec
 
 from parserig.core.errors import InputError, InstrumentError
 from parserig.core.files import write_atomically
-from parserig.core.keys import content_key
+from parserig.core.keys import content_key, digest
 from parserig.core.records import ModelIdentity, Outline, PageRecord, ParserIdentity, ReplyRecord
 
 FORMAT = 1
@@ -20,10 +21,10 @@ class _Marker(msgspec.Struct):
     format: int
 
 
-def _load(path: Path, shape: type[T]) -> T | None:
+def _load(path: Path, shape: type[T], decode: Callable[..., T] = msgspec.json.decode) -> T | None:
     """A damaged file is a missing one: it costs only its own item."""
     try:
-        return msgspec.json.decode(path.read_bytes(), type=shape)
+        return decode(path.read_bytes(), type=shape)
     except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError, UnicodeDecodeError):
         return None
     except OSError as error:
@@ -72,6 +73,12 @@ class Store:
                 "upgrade parserig or give --out another folder"
             )
 
+    @classmethod
+    def existing(cls, root: Path) -> "Store":
+        if not (root / MARKER).exists():
+            raise InputError(f"{root} is not a run store; name the folder that --out gave, which is `runs` by default")
+        return cls(root)
+
     def _keyed(self, kind: str, key: str) -> Path:
         return self.root / f"{kind}/{key[:2]}/{key}.json"
 
@@ -114,3 +121,22 @@ class Store:
         path = self.root / "results" / track / f"{key[:32]}.json"
         _save(path, result)
         return path
+
+    def results(self, track: str, shape: type[T]) -> tuple[list[T], list[Path]]:
+        """Every result of a track, and the files that are damaged."""
+        loaded = {path: _load(path, shape) for path in sorted(self.root.glob(f"results/{track}/*.json"))}
+        return [each for each in loaded.values() if each], [path for path, each in loaded.items() if not each]
+
+    def _evidence_path(self, key: str) -> Path:
+        return self.root / f"evidence/{key[:2]}/{key}.msgpack"
+
+    def put_evidence(self, value: object) -> str:
+        """What a row was scored on, so that a report shows that, whatever became of the user's files."""
+        data = msgspec.msgpack.encode(value)
+        path = self._evidence_path(key := digest(data))
+        if not path.is_file() or path.stat().st_size != len(data):
+            write_atomically(path, data)
+        return key
+
+    def evidence(self, key: str | None, shape: type[T]) -> T | None:
+        return _load(self._evidence_path(key), shape, msgspec.msgpack.decode) if key else None

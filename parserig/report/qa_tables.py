@@ -4,12 +4,20 @@ from collections.abc import Iterator
 
 from parserig.core.bootstrap import Rate
 from parserig.core.errors import counted
-from parserig.eval.qa_track.results import Labels, QAResult, Row
+from parserig.eval.qa_track.results import Cause, Labels, QAResult, Row
 from parserig.report.figures import NO_FIGURE, differences_table, percent, with_interval
 from parserig.report.table import Cell, Table
 
 MEASURES = {"fields": "per field", "questions": "per question", "value_recall": "value recall"}
 BREAKDOWNS = {"by_domain": "Domain", "by_capability": "Capability", "by_type": "Type"}
+CAUSES: dict[Cause, str] = {
+    "parse_failed": "Parse failed",
+    "layout_lost": "Layout lost it",
+    "not_in_parse": "Not in the parse",
+    "reader_missed": "Reader missed it",
+    "too_long": "Too long to read",
+    "unknown": "Can't tell",
+}
 MOST_ERRORS_SHOWN = 5
 
 
@@ -116,6 +124,17 @@ def _breakdowns(rows: list[tuple[str, Row]]) -> Iterator[Table]:
             yield Table(title, [label, "Fields", *(name for name, _ in scored)], cells)
 
 
+def _causes(result: QAResult, rows: list[tuple[str, Row]]) -> Iterator[Table]:
+    explained = [(name, row) for name, row in rows if row.fields and row.source.kind not in ("answers", "floor")]
+    if causes := [cause for cause in CAUSES if any(cause in row.causes for _, row in explained)]:
+        cells = [[name, *(str(row.causes.get(cause, 0)) for cause in causes)] for name, row in explained]
+        notes = [
+            f"Wrong fields, of {result.suite.fields:,}. Reader missed it: the value is somewhere in the parse, though "
+            "perhaps not by its label. Can't tell: a checkbox, an option or a blank, which a search can't find."
+        ]
+        yield Table("Why fields were missed", ["Parser", *(CAUSES[cause] for cause in causes)], cells, notes)
+
+
 def qa_tables(result: QAResult) -> list[Table]:
     rows = _ranked(result)
     if not rows:
@@ -123,5 +142,6 @@ def qa_tables(result: QAResult) -> list[Table]:
     return [
         _leaderboard(result, rows),
         *differences_table(result.differences, MEASURES, percent),
+        *_causes(result, rows),
         *_breakdowns(rows),
     ]

@@ -1,6 +1,7 @@
 """The one table writer: terminal, Markdown, CSV and LaTeX. Cells are plain text, and stay text."""
 
 import csv
+import io
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -90,15 +91,15 @@ def _tabulated(table: Table, style: str, escape: Callable[[str], str]) -> str:
     return tabulate(rows, list(map(escape, table.columns)), style, disable_numparse=True, colalign=alignment)
 
 
-def _print_markdown(table: Table) -> None:
+def _markdown(table: Table) -> str:
     def escape(text: str) -> str:
         return _MARKDOWN_MARK.sub(r"\\\g<0>", _one_line(text))
 
     parts = f"### {escape(table.title)}", _tabulated(table, "pipe", escape), *map(escape, table.notes)
-    print(*parts, sep="\n\n", end="\n\n")
+    return "\n\n".join(parts) + "\n\n"
 
 
-def _print_latex(table: Table) -> None:
+def _latex(table: Table) -> str:
     from pylatexenc.latexencode import unicode_to_latex
 
     def escape(text: str) -> str:
@@ -109,10 +110,10 @@ def _print_latex(table: Table) -> None:
     notes = [rf"\par{{\footnotesize {escape(note)}}}" for note in table.notes]
     caption = rf"\caption{{{escape(table.title)}}}"
     body = _tabulated(table, "latex_raw", escape)
-    print(r"\begin{table}[ht]", r"\centering", caption, body, *notes, r"\end{table}", sep="\n", end="\n\n")
+    return "\n".join([r"\begin{table}[ht]", r"\centering", caption, body, *notes, r"\end{table}", "", ""])
 
 
-def _print_csv(table: Table) -> None:
+def _csv(table: Table) -> str:
     def inert(text: str) -> str:
         """A spreadsheet runs a cell that starts like a formula."""
         line = _one_line(text)
@@ -122,7 +123,7 @@ def _print_csv(table: Table) -> None:
     header = []
     for column, wide in zip(table.columns, has_interval, strict=True):
         header += [inert(column + suffix) for suffix in (("", " low", " high") if wide else ("",))]
-    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer = csv.writer(written := io.StringIO(), lineterminator="\n")
     writer.writerows([[inert(table.title)], header])
     for row in table.rows:
         cells: list[str] = []
@@ -133,11 +134,16 @@ def _print_csv(table: Table) -> None:
                 cells += [inert(cell) if index in table.text_columns else cell, *("", "") * has_interval[index]]
         writer.writerow(cells)
     writer.writerows([*([inert(note)] for note in table.notes), []])
+    return written.getvalue()
 
 
-WRITERS = {"terminal": _print_terminal, "markdown": _print_markdown, "csv": _print_csv, "latex": _print_latex}
+WRITERS = {"markdown": _markdown, "csv": _csv, "latex": _latex}
+STYLES = ("terminal", *WRITERS)
 
 
 def print_tables(tables: Iterable[Table], style: str = "terminal") -> None:
     for table in tables:
-        WRITERS[style](table)
+        if style == "terminal":
+            _print_terminal(table)
+        else:
+            print(WRITERS[style](table), end="")
