@@ -13,6 +13,7 @@ from parserig.core.records import Decoded, PageRecord
 from parserig.core.store import ParseShelf
 from parserig.serving.decoding import decode_page, refusals
 from parserig.serving.recipe import Recipe, ServedRecipe
+from parserig.serving.spending import spent_on
 from parserig.serving.worker import Task
 
 
@@ -24,6 +25,10 @@ class PageTask(Struct, frozen=True):
 
 def task_for(document: Document, page: int = 0) -> Task:
     return Task(os.fsencode(document.path.absolute()), document.sha256, page)
+
+
+def _measured(page: Page, record: PageRecord) -> Page:
+    return replace(page, spent=spent_on(record))
 
 
 @dataclass(frozen=True)
@@ -52,14 +57,16 @@ class PageShelf:
         if not record or not self._is_settled(record):
             return None
         if record.decoded and record.decoded.decoder == self.decoder:
-            return record.decoded.page
-        return self.put(wanted, record) if self.decoder else decode_page(self.recipe, record, wanted.size)
+            return _measured(record.decoded.page, record)
+        if self.decoder:
+            return self.put(wanted, record)
+        return _measured(decode_page(self.recipe, record, wanted.size), record)
 
     def put(self, wanted: PageTask, record: PageRecord) -> Page:
         """The reply is stored whether or not it can be decoded."""
         try:
             page = decode_page(self.recipe, record, wanted.size)
             record = replace(record, decoded=Decoded(self.decoder, page) if self.decoder else None)
-            return page
+            return _measured(page, record)
         finally:
             self.shelves[wanted.repeat].put(wanted.task.sha256, wanted.task.page, record)

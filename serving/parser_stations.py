@@ -65,7 +65,8 @@ class LibraryStation(_ParserStation):
 
     def _record(self, task: Task) -> PageRecord:
         outcomes = self._workers.perform(task)
-        return PageRecord([outcome.attempt for outcome in outcomes], origin_now(), outcomes[-1].blank)
+        attempts, last = [outcome.attempt for outcome in outcomes], outcomes[-1]
+        return PageRecord(attempts, origin_now(), last.blank, load_seconds=last.load_seconds)
 
     def _read(self, task: Task) -> PageRecord:
         # After a failed start this waits for `close`, so that the failure is reported once.
@@ -184,7 +185,7 @@ class ServedStation(_ParserStation):
         if not (picture := outcomes[-1].picture):
             return PageRecord([outcome.attempt for outcome in outcomes], origin_now())
         self._link.wait_until_ready()
-        record = self._ask(picture)
+        record = replace(self._ask(picture), drawing=outcomes[-1].attempt)
         # A refusal, or a library's failure, counts against the page only if another page goes through.
         if refusals(record) or (record.attempts and record.attempts[-1].error):
             known = self._read_known_page().attempts

@@ -68,6 +68,7 @@ class Outcome(Struct):
     outline: Outline | None = None
     blank: bool | None = None
     picture: Picture | None = None
+    load_seconds: float | None = None
 
 
 class _Questions:
@@ -123,10 +124,22 @@ def _cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
+class _Stopwatch:
+    def __init__(self) -> None:
+        self._started, self._cpu_started = time.perf_counter(), _cpu_seconds()
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    def attempt(self, raw: str = "", error: str | None = None) -> Attempt:
+        reason = "stop" if error is None else "error"
+        return Attempt(raw, reason, self.seconds, error=error, cpu_seconds=_cpu_seconds() - self._cpu_started)
+
+
 def _timed(read: Callable[[], str]) -> Attempt:
-    started, cpu_started = time.perf_counter(), _cpu_seconds()
-    raw = read()
-    return Attempt(raw, "stop", time.perf_counter() - started, cpu_seconds=_cpu_seconds() - cpu_started)
+    watch = _Stopwatch()
+    return watch.attempt(read())
 
 
 def _start_client(name: str, setup: Setup, ask: Ask) -> Callable[[Task], Outcome]:
@@ -145,8 +158,14 @@ def _start(setup: Setup) -> Callable[["Pages", int], Outcome]:
     if not (name := setup.start or setup.prepare):
         return lambda pages, _: Outcome(Attempt("", "stop", 0.0), outline=pages.outline())
     function = pkgutil.resolve_name(name)
+
+    def prepare(pages: "Pages", index: int) -> Outcome:
+        watch = _Stopwatch()
+        picture = function(pages, index, setup.settings)
+        return Outcome(watch.attempt(), picture=picture)
+
     if setup.prepare:
-        return lambda pages, index: Outcome(Attempt("", "stop", 0.0), picture=function(pages, index, setup.settings))
+        return prepare
     engine = function(setup.settings, setup.threads)
     return lambda pages, index: Outcome(_timed(lambda: engine(pages, index)), blank=pages.is_blank(index))
 
@@ -167,12 +186,13 @@ def main() -> None:
     if setup.python:
         sys.addaudithook(_refuse_the_network)
     signal.setitimer(signal.ITIMER_REAL, START_SECONDS)
-    questions = None
+    questions, loading = None, _Stopwatch()
     if setup.client:
         questions = _Questions(channel, setup)
         perform = _start_client(setup.client, setup, questions.ask)
     else:
         perform = _start_on_documents(setup)
+    load_seconds = loading.seconds
 
     for line in sys.stdin.buffer:
         task = msgspec.json.decode(line, type=Task)
@@ -180,11 +200,12 @@ def main() -> None:
         channel.write(b"started\n")
         channel.flush()
         signal.setitimer(signal.ITIMER_REAL, setup.timeout)
-        started = time.perf_counter()
+        watch = _Stopwatch()
         try:
             outcome = perform(task)
         except Exception as error:
-            outcome = Outcome(Attempt("", "error", time.perf_counter() - started, error=_describe(error)))
+            outcome = Outcome(watch.attempt(error=_describe(error)))
+        outcome.load_seconds = load_seconds
         if questions:
             questions.settle()
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -34,12 +34,8 @@ def _text_hash(parses: dict[str, Parse]) -> str:
 def from_parser(parser: ParserIdentity, suite: RedlineSuite, repeats: Sequence[Sequence[Parse]], store: Store) -> Arm:
     source = Source("parser", content_key([parse.sha256 for parse in repeats[0]]), parser=parser)
     arm = Arm(parser.name, source, [dict(zip(suite.contracts, parses, strict=True)) for parses in repeats])
-    for repeat, parses in enumerate(repeats):
-        shelf = store.parses(parser, repeat)
-        for parse in parses:
-            records = [shelf.get(parse.sha256, page) for page in range(len(parse.pages))]
-            if records and all(records):
-                arm.seconds.append([sum(attempt.seconds for attempt in each.attempts) for each in records if each])
+    timed = ([page.spent.seconds for page in parse.pages if page.spent] for parses in repeats for parse in parses)
+    arm.seconds = list(filter(None, timed))
     return arm
 
 

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from parserig.eval.cost import per_1k_correct
 from parserig.eval.redline_track.results import Cost, Latency
 
 
 def cost_of_a_pass(pages: int | None, usd_per_1k_pages: float | None, correct: float, tokens: float) -> Cost:
     """`correct` and `tokens` are per pass. Only the user's own price turns into money."""
-    cost = Cost(pages, usd_per_1k_pages)
-    if correct and pages is not None and usd_per_1k_pages is not None:
-        cost.usd_per_1k_correct = usd_per_1k_pages * pages / correct
+    cost = Cost(pages, usd_per_1k_pages, per_1k_correct(usd_per_1k_pages, pages, correct))
     # An endpoint need not report its tokens.
     if correct and tokens:
         cost.tokens_per_1k_correct = 1000 * tokens / correct

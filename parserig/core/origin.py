@@ -29,6 +29,10 @@ class ServerFacts(Struct, frozen=True, omit_defaults=True):
     # From its start until it was healthy.
     load_seconds: float | None = None
 
+    @property
+    def is_ours(self) -> bool:
+        return self.load_seconds is not None
+
 
 class Origin(Struct, frozen=True, omit_defaults=True):
     rig_version: str

@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from parserig.core.origin import Hardware, ServerFacts
+
 CLASSES = (
     "text",
     "heading",
@@ -28,6 +30,24 @@ class Block(Struct, frozen=True):
     text: str
 
 
+class Spent(Struct, frozen=True, omit_defaults=True):
+    """What one page took, over all its attempts, without loading the model."""
+
+    # From start to finish, among whatever else the server had in hand.
+    seconds: float
+    # Its share of one server's time, or the time of one worker.
+    busy_seconds: float
+    cpu_seconds: float
+    hardware: Hardware
+    server: ServerFacts | None = None
+    # How long its requests were in flight, added up.
+    request_seconds: float = 0.0
+    # Input, cached input and output. None if the server did not count them.
+    tokens: tuple[int, int, int] | None = (0, 0, 0)
+    # Of the server or the worker that read it.
+    load_seconds: float | None = None
+
+
 class Page(Struct):
     width: float
     height: float
@@ -37,6 +57,8 @@ class Page(Struct):
     error: str | None = None
     bad_boxes: int = 0
     unknown_labels: int = 0
+    # None for a page that the rig did not parse.
+    spent: Spent | None = None
 
     def add_blocks(
         self,

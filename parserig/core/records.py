@@ -65,6 +65,10 @@ class PageRecord(Struct, frozen=True, omit_defaults=True):
     # Whether the page shows nothing, which decides if an empty reply is right. None when not looked at.
     blank: bool | None = None
     decoded: Decoded | None = None
+    # Drawing the picture that a server was sent.
+    drawing: Attempt | None = None
+    # How long the library that read it took to load.
+    load_seconds: float | None = None
 
 
 class ReplyRecord(Struct, frozen=True):

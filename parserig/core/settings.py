@@ -16,6 +16,7 @@ SETTINGS_FILE = Path("parserig.toml")
 
 Count = Annotated[int, Meta(ge=1, le=4096)]
 Seconds = Annotated[float, Meta(gt=0, le=1e6)]
+Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 
 
 class EndpointSettings(Struct, frozen=True):
@@ -76,6 +77,35 @@ class RecipeSettings(Struct, frozen=True, omit_defaults=True):
     watch: list[str] = []
 
 
+class ModelPrices(Struct, frozen=True):
+    """Of one parser, reader or judge. They replace the hourly rates."""
+
+    per_1k_pages: Dollars | None = None
+    # For a million tokens.
+    input: Dollars | None = None
+    cached_input: Dollars | None = None
+    output: Dollars | None = None
+    # For an hour of one of its servers, with all that server's GPUs.
+    server_hour: Dollars | None = None
+
+    def __post_init__(self) -> None:
+        if (self.input is None) != (self.output is None) or (self.input is None and self.cached_input is not None):
+            raise ValueError("token prices need both `input` and `output`")
+        if self.server_hour is not None and (self.per_1k_pages is not None or self.input is not None):
+            raise ValueError("give `server_hour`, or prices for pages and tokens, but not both")
+
+
+class Prices(Struct, frozen=True):
+    # For one GPU, and for one core.
+    gpu_hour: Dollars | None = None
+    cpu_hour: Dollars | None = None
+    # By the name of a row, a reader or a judge.
+    models: dict[str, ModelPrices] = {}
+
+    def of(self, name: str) -> ModelPrices:
+        return {key.rstrip("/"): value for key, value in self.models.items()}.get(name, ModelPrices())
+
+
 class Settings(Struct, frozen=True):
     out: str = "runs"
     suite: str | None = None
@@ -91,6 +121,7 @@ class Settings(Struct, frozen=True):
     endpoints: dict[str, EndpointSettings] = {}
     vllm: VllmSettings = VllmSettings()
     recipes: dict[str, RecipeSettings] = {}
+    prices: Prices = Prices()
 
     def for_endpoint(self, url: str) -> EndpointSettings:
         return {key.rstrip("/"): value for key, value in self.endpoints.items()}.get(url, EndpointSettings())
