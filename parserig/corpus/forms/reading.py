@@ -84,7 +84,7 @@ def _take_fields(pdf: pymupdf.Document, index: int) -> tuple[list[Field], int]:
         if not (is_shut or widget.field_type == pymupdf.PDF_WIDGET_TYPE_SIGNATURE or min(box.width, box.height) < 4):
             fields.append(_field(widget, pdf, index, Box(*box)))
             if fields[-1].is_tick:
-                states[fields[-1]] = str(widget.on_state())
+                states[fields[-1]] = str(sorted(set(widget.button_states()["normal"] or ()) - {"Off"}))
         emptied += _empty(widget, pdf)
     _group_ticks(states)
     # A signature or a typed date is often an annotation.
