@@ -1,9 +1,9 @@
-"""Pages as PNG files in the store, for judges, builders and reports. Each is rendered once."""
+"""Pages as PNG or JPEG files in the store, for judges, builders and reports. Each is rendered once."""
 
 import base64
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from parserig.core.documents import Document
 from parserig.core.files import write_atomically
@@ -21,19 +21,27 @@ if TYPE_CHECKING:
 
 
 def _prepare(pages: "Pages", index: int, settings: Mapping[str, Any]) -> Picture:
-    from parserig.serving.pictures import data_url, png_of
+    from parserig.serving.pictures import data_url, png_of, size_at
 
+    if settings["kind"] == "jpg":
+        import cv2
+
+        size = size_at(pages, index, settings["longest_side"])
+        pixels = pages.pixels(index, size)
+        colours = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
+        jpeg = cv2.imencode(".jpg", colours, [cv2.IMWRITE_JPEG_QUALITY, 70])[1]
+        return Picture(f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}", size, blank=False)
     png, size = png_of(pages, index, settings["longest_side"])
     return Picture(data_url(png), size, blank=False)
 
 
 def page_images(
-    pages: Iterable[tuple[Document, int]], longest_side: int, store: Store, settings: Settings
+    pages: Iterable[tuple[Document, int]], longest_side: int, store: Store, settings: Settings, kind: Literal["png", "jpg"] = "png"
 ) -> list[Path | str]:
     """For each document and page index, its file, or why it can't be rendered."""
     tasks = [task_for(document, index) for document, index in pages]
-    paths = [store.image_path(content_key(task.sha256, task.page, longest_side, RENDERER_VERSION)) for task in tasks]
-    missing = {path: task for path, task in zip(paths, tasks, strict=True) if not _is_whole_png(path)}
+    paths = [store.image_path(content_key(task.sha256, task.page, longest_side, RENDERER_VERSION), kind) for task in tasks]
+    missing = {path: task for path, task in zip(paths, tasks, strict=True) if not _is_whole(path)}
     targets, errors = list(missing), {}
 
     def keep(index: int, outcome: Outcome) -> None:
@@ -42,15 +50,15 @@ def page_images(
         else:
             errors[targets[index]] = str(outcome.attempt.error)
 
-    setup = Setup(worker_timeout(settings), prepare=reference(_prepare), settings={"longest_side": longest_side})
+    setup = Setup(worker_timeout(settings), prepare=reference(_prepare), settings={"longest_side": longest_side, "kind": kind})
     run_in_workers("rendering", setup, list(missing.values()), keep, settings)
     return [errors.get(path, path) for path in paths]
 
 
-def _is_whole_png(path: Path) -> bool:
+def _is_whole(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             file.seek(-8, 2)
-            return file.read(4) == b"IEND"
+            return file.read().endswith((b"IEND\xaeB`\x82", b"\xff\xd9"))
     except OSError:
         return False

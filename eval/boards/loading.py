@@ -24,14 +24,14 @@ _TRACKS: dict[str, tuple[type, Callable[[Sequence[Any]], Sequence[Board[Any]]]]]
 }
 
 
-def load_boards(store: Store, notes: list[str]) -> list[Board[Any]]:
+def load_boards(store: Store, notes: list[str], may_be_empty: bool = False) -> list[Board[Any]]:
     boards: list[Board[Any]] = []
     for track, (shape, boards_of) in _TRACKS.items():
         results, damaged = store.results(track, shape)
         boards += boards_of(results)
         if damaged:
             notes.append(f"Damaged, and left out: {some_of(damaged)}. Run those commands again.")
-    if not boards:
+    if not (boards or may_be_empty):
         raise InputError(" ".join([f"{store.root} holds no scores; run qa, layout, redline or pair first.", *notes]))
     return boards
 

@@ -87,11 +87,14 @@ class ScoredQuestion(Struct):
     boxes: dict[str, AnswerBox]
     label: Label
     cluster: str
+    # Each type without its options, as the breakdown by type has it.
+    kinds: dict[str, str]
 
     @classmethod
     def of(cls, each: Question) -> "ScoredQuestion":
         types = {key: str(kind) for key, kind in each.types.items()}
-        return cls(each.id, each.doc, each.text, types, each.domain, each.tags, each.boxes, each.label, each.cluster)
+        kinds = {key: str(kind.kind) for key, kind in each.types.items()}
+        return cls(each.id, each.doc, each.text, types, each.domain, each.tags, each.boxes, each.label, each.cluster, kinds)
 
 
 class Labels(Struct):

@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING
 from parserig.core.errors import InputError, InstrumentError, RigError
 
 if TYPE_CHECKING:
+    from parserig.api.compare_command import compare
+    from parserig.eval.boards.comparison import CompareResult
+    from parserig.api.report_command import ReportResult, report
     from parserig.api.build_boxes_command import BuildBoxesResult, build_boxes
     from parserig.api.build_forms_command import BuildFormsResult, build_forms
     from parserig.api.build_negotiation_command import build_negotiation
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
     from parserig.layout.results import LayoutResult
 
 __all__ = [
+"compare", "CompareResult", "report", "ReportResult",
     "BuildBoxesResult",
     "BuildFormsResult",
     "BuildNegotiationResult",

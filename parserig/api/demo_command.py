@@ -9,6 +9,7 @@ from parserig.api.build_redline_command import build_redline
 from parserig.api.layout_command import layout
 from parserig.api.qa_command import qa
 from parserig.api.redline_command import redline
+from parserig.api.report_command import ReportResult, report
 from parserig.core.files import PathLike, write_atomically
 from parserig.core.protocol import Protocol
 from parserig.core.settings import load_settings
@@ -26,6 +27,7 @@ class DemoResult(Struct):
     qa: QAResult
     layout: LayoutResult
     redline: RedlineResult | None = None
+    report: ReportResult | None = None
     # Why a track was left out.
     notes: list[str] = []
 
@@ -49,7 +51,7 @@ def demo(
     concurrency: int | None = None,
     details: bool = False,
 ) -> DemoResult:
-    """Write the sample suite into the store, and run both CPU parsers through each track."""
+    """Write the sample suite into the store, run both CPU parsers through each track, and write the report."""
     from parserig.corpus.sample import LAYOUT_TRUTH, write_sample
 
     suite = Store(Path(load_settings(out=out).out)).root / "demo-suite"
@@ -63,4 +65,5 @@ def demo(
         result.redline = redline_demo(suite.with_name("demo-redline"), reader, out, concurrency, details)
     except office.NotInstalledError as error:
         result.notes.append(f"The redline track is left out. {error}")
+    result.report = report(out)
     return result

@@ -199,6 +199,7 @@ def redline(
         judge=judge,
         parses=parses,
         asks=asks,
+        price=prices,
         endpoint=settings.endpoint,
         limit=limit,
         out=settings.out,
@@ -210,7 +211,7 @@ def redline(
             for contract, parse in first.items()
         }
         is_limited = len(asked.questions) < len(whole.questions)
-        row.trail = Trail(command, is_limited, store.put_evidence(texts), effort_of(first.values()))
+        row.trail = Trail(command, is_limited, store.put_evidence(texts), effort_of(first.values(), pages), dict(prices))
     sources = {name: (row.source, row.parses) for name, row in result.parsers.items()}
     key = content_key(facts, split, asks, result.reader, result.judge, sources, result.complete)
     store.put_result("redline", key, result)

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Protocol
 
 from parserig.core.errors import InstrumentError
-from parserig.report.table import Table, print_tables
+from parserig.report.table import Table, print_tables, printable
 
 if TYPE_CHECKING:
     from parserig.api.checks import Check
+    from parserig.api.report_command import ReportResult
 
 
 class _Result(Protocol):
@@ -37,3 +38,9 @@ def checks_table(title: str, checks: Iterable["Check"], words: tuple[str, str] =
     # A server's log reads badly in a cell.
     notes = [line for check in checks for line in check.detail.splitlines()[1:]]
     return Table(title, ["What", "Outcome", "Detail"], rows, notes, range(3))
+
+
+def say_where(report: "ReportResult", to_stderr: bool) -> None:
+    sharing = "It is one file." if report.is_one_file else "To share it with its page images, send its whole folder."
+    for line in (*report.notes, f"Report: {report.path}", sharing):
+        print(printable(line), file=sys.stderr if to_stderr else sys.stdout)

@@ -103,8 +103,8 @@ class Store:
     def put_reader(self, suite_key: str, reader: ModelIdentity) -> None:
         _save(self._keyed("readers", suite_key), reader)
 
-    def image_path(self, key: str) -> Path:
-        return self.absolute / f"images/{key[:2]}/{key}.png"
+    def image_path(self, key: str, kind: str = "png") -> Path:
+        return self.absolute / f"images/{key[:2]}/{key}.{kind}"
 
     def pinned_commit(self, model: str, revision: str) -> str | None:
         return _load(self._keyed("commits", content_key(model, revision)), str)

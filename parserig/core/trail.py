@@ -17,6 +17,8 @@ class Trail(Struct, frozen=True):
     # The key of what was scored, as it stood then. See `Store.evidence`.
     evidence: str | None = None
     effort: Effort | None = None
+    # Dollars per 1,000 pages that the command was given, by row.
+    prices: dict[str, float] = {}
 
 
 class Read(Struct, frozen=True, array_like=True):

@@ -138,6 +138,7 @@ def _csv(table: Table) -> str:
 
 
 WRITERS = {"markdown": _markdown, "csv": _csv, "latex": _latex}
+SUFFIXES = {"markdown": "md", "csv": "csv", "latex": "tex"}
 STYLES = ("terminal", *WRITERS)
 
 

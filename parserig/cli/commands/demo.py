@@ -6,7 +6,7 @@ import click
 
 from parserig import api
 from parserig.cli import options
-from parserig.cli.output import require_complete, show
+from parserig.cli.output import require_complete, say_where, show
 
 
 @click.command()
@@ -31,3 +31,5 @@ def demo(as_json: bool, style: str, **given: Any) -> None:
     if result.redline:
         require_complete(result.redline)
     click.echo(f"The sample is fictitious. It is in {result.suite}; lay out your own suite the same way.", err=True)
+    if result.report:
+        say_where(result.report, as_json or style != "terminal")

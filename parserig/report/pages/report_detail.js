@@ -1,0 +1,102 @@
+// One item: its verdicts, its page, and two parsers side by side.
+
+const arrivals = new Map();
+const deliver = (name, value) => arrivals.get(name)(value);
+
+// A page on disk may not fetch, but it may load a script.
+function loadChunk(name) {
+  const inside = document.getElementById(name);
+  if (inside) return Promise.resolve(JSON.parse(inside.textContent));
+  return new Promise((resolve, reject) => {
+    arrivals.set(name, resolve);
+    document.head.append(el("script", { src: name, onerror: reject, onload: (event) => event.target.remove() }));
+  });
+}
+
+function imageAddress(name) {
+  const inside = document.getElementById(name);
+  return inside ? JSON.parse(inside.textContent) : name;
+}
+
+function withStrikes(text) {
+  return text.split(/(~~[^\n]{1,2000}?~~|<del>[^\n]{1,2000}?<\/del>)/).map((part, index) => (index % 2 ? el("s", {}, part) : part));
+}
+
+// A value is found by its letters and digits, whatever stands between them.
+function marked(text, values) {
+  const patterns = values.map((value) => [...value.matchAll(/[\p{L}\p{N}]/gu)].slice(0, 200).join("(?:[^\\p{L}\\p{N}]|<br>|</?(?:u|s|del|ins)>){0,8}")).filter(Boolean);
+  if (!patterns.length) return withStrikes(text);
+  const pattern = new RegExp(`(?<!\\d)(${patterns.sort((a, b) => b.length - a.length).join("|")})(?!\\d)`, "giu");
+  return text.split(pattern).map((part, index) => (index % 2 ? el("mark", {}, part) : withStrikes(part)));
+}
+
+function box([x, y, width, height], className, title) {
+  return el("span", { class: `box ${className}`, title, style: `left:${x * 100}%;top:${y * 100}%;width:${width * 100}%;height:${height * 100}%` });
+}
+
+function sheet(chunk, page, boxes) {
+  const name = chunk.images[page];
+  return el("div", { class: "sheet" }, name && el("img", { src: imageAddress(name), alt: `Page ${page} of ${chunk.name}` }), boxes);
+}
+
+function choice(label, options, chosen, onchange) {
+  return el("select", { "aria-label": label, onchange: (event) => onchange(event.target.value) },
+    options.map(([value, text]) => el("option", { value, selected: String(value) === String(chosen) }, text)));
+}
+
+function pane(label, options, first, draw) {
+  const body = el("div"), show = (value) => body.replaceChildren(draw(value));
+  const widen = el("button", { class: "small", onclick: () => widen.setAttribute("aria-pressed", node.classList.toggle("wide")) }, "Enlarge");
+  const node = el("div", { class: "pane" }, el("div", { class: "row" }, choice(label, options, first, show), widen), body);
+  show(first);
+  return node;
+}
+
+function pagePane(chunk, detail) {
+  const pages = Object.keys(chunk.images);
+  if (!pages.length) return null;
+  const first = pages.includes(String(detail.page ?? 1)) ? (detail.page ?? 1) : pages[0];
+  return pane("Page", pages.map((page) => [page, `Page ${page} of ${chunk.count}`]), first, (page) =>
+    sheet(chunk, page, (detail.answer_boxes ?? []).filter((each) => each[1] === +page)
+      .map(([key, , [x0, y0, x1, y1]]) => box([x0, y0, x1 - x0, y1 - y0], "answer", key))));
+}
+
+function parsePane(chunk, detail, name) {
+  const text = chunk.texts[name][detail.text ?? 0];
+  const node = el("pre", {}, text ? marked(text, detail.sides?.[name]?.marks ?? []) : el("span", { class: "faint" }, "(no text)"));
+  requestAnimationFrame(() => (node.scrollTop = (node.querySelector("mark")?.offsetTop ?? 0) - 120));
+  return node;
+}
+
+function boxesPane(chunk, detail, name) {
+  return sheet(chunk, 1, Object.entries(DATA.verdicts).map(([side, verdicts]) =>
+    (detail.sides[name][side] ?? []).map((each) => {
+      const verdict = verdicts[each[5]], title = `${side === "true_boxes" ? "True" : "Predicted"} ${DATA.classes[each[4]]}: ${verdict}`;
+      return box(each.slice(0, 4).map((value) => value / 1e4), `${side} ${verdict}`, title);
+    })));
+}
+
+function legend() {
+  const colours = { matched: "matched", split: "split or merged", wrong_class: "wrong class or duplicate", missed: "missed or stray", ignored: "ignored" };
+  return el("p", { class: "note legend" }, "Shaded: true. Outlined: predicted.",
+    Object.entries(colours).map(([name, text]) => [el("span", { class: `dot ${name}` }), text]));
+}
+
+// `preferred` lists the parsers, those to show first.
+function detailView(board, chunk, id, preferred) {
+  const detail = chunk.details[id], isLayout = board.track === "layout";
+  const names = preferred.filter((name) => Object.hasOwn(isLayout ? (detail.sides ?? {}) : chunk.texts, name));
+  const options = names.map((name) => [name, name]);
+  const sides = names.slice(0, 2).map((name) => pane("Parser", options, name, (chosen) => (isLayout ? boxesPane : parsePane)(chunk, detail, chosen)));
+  return [
+    el("h2", {}, withStrikes(detail.heading)),
+    el("p", { class: "note" }, `${id} · ${chunk.name}`),
+    detail.lines && facts(detail.lines),
+    el("div", { class: "scroll verdicts" }, el("table", {},
+      el("thead", {}, el("tr", {}, detail.columns.map((name) => el("th", { class: "text" }, name)))),
+      el("tbody", {}, detail.rows.map((row) => el("tr", {}, row.map(([text, tone]) => el("td", { class: `text ${tone ?? ""}` }, text))))))),
+    chunk.trouble && el("p", { class: "note" }, chunk.trouble),
+    isLayout && legend(),
+    el("div", { class: "grid panes" }, !isLayout && pagePane(chunk, detail), sides),
+  ];
+}

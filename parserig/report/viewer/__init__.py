@@ -1,0 +1,1 @@
+"""The report: one offline page from a store's boards."""
