@@ -27,7 +27,7 @@ def task_for(document: Document, page: int = 0) -> Task:
     return Task(os.fsencode(document.path.absolute()), document.sha256, page)
 
 
-def _measured(page: Page, record: PageRecord) -> Page:
+def measured(page: Page, record: PageRecord) -> Page:
     return replace(page, spent=spent_on(record))
 
 
@@ -57,16 +57,16 @@ class PageShelf:
         if not record or not self._is_settled(record):
             return None
         if record.decoded and record.decoded.decoder == self.decoder:
-            return _measured(record.decoded.page, record)
+            return measured(record.decoded.page, record)
         if self.decoder:
             return self.put(wanted, record)
-        return _measured(decode_page(self.recipe, record, wanted.size), record)
+        return measured(decode_page(self.recipe, record, wanted.size), record)
 
     def put(self, wanted: PageTask, record: PageRecord) -> Page:
         """The reply is stored whether or not it can be decoded."""
         try:
             page = decode_page(self.recipe, record, wanted.size)
             record = replace(record, decoded=Decoded(self.decoder, page) if self.decoder else None)
-            return _measured(page, record)
+            return measured(page, record)
         finally:
             self.shelves[wanted.repeat].put(wanted.task.sha256, wanted.task.page, record)

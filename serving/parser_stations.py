@@ -29,19 +29,19 @@ MOST_RENDERERS = 8
 MOST_CLIENTS = 16
 
 
-class _ParserStation(ABC):
+class ParserStation(ABC):
     def __init__(self, shelf: PageShelf, workers: WorkerPool) -> None:
         self._shelf, self._workers = shelf, workers
 
     @abstractmethod
-    def _read(self, task: Task) -> PageRecord: ...
+    def read(self, task: Task) -> PageRecord: ...
 
     def perform(self, page: PageTask) -> Page:
         # Another run, or a station that died before it could say so, may have stored it by now.
-        return self._shelf.get(page) or self._shelf.put(page, self._read(page.task))
+        return self._shelf.get(page) or self._shelf.put(page, self.read(page.task))
 
 
-class LibraryStation(_ParserStation):
+class LibraryStation(ParserStation):
     def __init__(
         self,
         recipe: LibraryRecipe,
@@ -68,7 +68,7 @@ class LibraryStation(_ParserStation):
         attempts, last = [outcome.attempt for outcome in outcomes], outcomes[-1]
         return PageRecord(attempts, origin_now(), last.blank, load_seconds=last.load_seconds)
 
-    def _read(self, task: Task) -> PageRecord:
+    def read(self, task: Task) -> PageRecord:
         # After a failed start this waits for `close`, so that the failure is reported once.
         self._may_read.wait()
         return self._record(task)
@@ -136,7 +136,7 @@ class _Reading:
             self.attempts.append(attempt)
 
 
-class ServedStation(_ParserStation):
+class ServedStation(ParserStation):
     def __init__(
         self,
         recipe: ServedRecipe,
@@ -179,7 +179,7 @@ class ServedStation(_ParserStation):
             lambda: known_page.misreading(decode_page(self._recipe, self._read_known_page(), known_page.SIZE))
         )
 
-    def _read(self, task: Task) -> PageRecord:
+    def read(self, task: Task) -> PageRecord:
         # Before the wait, so that pages are prepared while the server boots.
         outcomes = self._workers.perform(task)
         if not (picture := outcomes[-1].picture):

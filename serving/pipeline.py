@@ -79,17 +79,25 @@ def _pool(recipe: Recipe, cluster: Cluster, settings: Settings) -> Pool:
     return pool_for(recipe.name, recipe.serving, cluster, settings) if isinstance(recipe, ServedRecipe) else "cpu"
 
 
-def _read_missing(works: Sequence[_Work], cluster: Cluster | None, store: Store, settings: Settings) -> None:
-    # Late, since a run that only rescores needs no HTTP.
-    from parserig.serving.parser_jobs import parser_job
-
-    recipes = [work.shelf.recipe for work in works]
+def place(recipes: Sequence[Recipe], cluster: Cluster | None, settings: Settings) -> tuple[Cluster, list[Pool]]:
     all_remote = all(isinstance(recipe, ServedRecipe) and recipe.serving.url for recipe in recipes)
     cluster = cluster or (LocalCluster() if all_remote else find_cluster(settings))
     # Every parser's needs are checked before anything is downloaded.
     if settings.gpus and not all_remote:
         count_gpus(cluster, settings)
-    pools = [_pool(recipe, cluster, settings) for recipe in recipes]
+    return cluster, [_pool(recipe, cluster, settings) for recipe in recipes]
+
+
+def page_seconds(recipe: Recipe, settings: Settings) -> float:
+    """What a worker gets for one page."""
+    return settings.page_timeout or (recipe.library.page_seconds if recipe.library else worker_timeout(settings))
+
+
+def _read_missing(works: Sequence[_Work], cluster: Cluster | None, store: Store, settings: Settings) -> None:
+    # Late, since a run that only rescores needs no HTTP.
+    from parserig.serving.parser_jobs import parser_job
+
+    cluster, pools = place([work.shelf.recipe for work in works], cluster, settings)
     jobs = {}
     for work, pool in zip(works, pools, strict=True):
         try:
@@ -101,7 +109,7 @@ def _read_missing(works: Sequence[_Work], cluster: Cluster | None, store: Store,
         work.fault = job.fault
 
 
-def _pinned(recipe: Recipe, store: Store) -> ParserIdentity:
+def pinned_identity(recipe: Recipe, store: Store) -> ParserIdentity:
     identity = recipe.identity()
     if recipe.library:
         commits = {name: store.pinned_commit(name, given) or given for name, given in recipe.library.weights.items()}
@@ -122,12 +130,12 @@ def parse_with_all(
     works = []
     for recipe in recipes:
         shelves = {repeat: store.parses(recipe.identity(), repeat) for repeat in repeats}
-        timeout = settings.page_timeout or (recipe.library.page_seconds if recipe.library else worker_timeout(settings))
+        timeout = page_seconds(recipe, settings)
         works.append(_Work(PageShelf(recipe, shelves, decoder_key(recipe), timeout), documents, outlines))
     if unfinished := [work for work in works if work.missing]:
         _read_missing(unfinished, cluster, store, settings)
     return [
-        Parsed(_pinned(work.shelf.recipe, store), work.parses(repeat), work.fault)
+        Parsed(pinned_identity(work.shelf.recipe, store), work.parses(repeat), work.fault)
         for work in works
         for repeat in repeats
     ]

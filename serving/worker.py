@@ -54,6 +54,8 @@ class Task(Struct):
     page: int = 0
     # For a client library, the page as a `data:` URL.
     picture: str = ""
+    # With one, the page is drawn as no cache has seen it.
+    nonce: int = 0
 
 
 class Question(Struct):
@@ -149,9 +151,15 @@ def _start_client(name: str, setup: Setup, ask: Ask) -> Callable[[Task], Outcome
 
 def _start_on_documents(setup: Setup) -> Callable[[Task], Outcome]:
     from parserig.core.render import open_pages
+    from parserig.serving.cold_pages import cold
 
     open_latest, perform = lru_cache(maxsize=1)(open_pages), _start(setup)
-    return lambda task: perform(open_latest(Path(os.fsdecode(task.path)), task.sha256), task.page)
+
+    def on_document(task: Task) -> Outcome:
+        pages = open_latest(Path(os.fsdecode(task.path)), task.sha256)
+        return perform(cold(pages, task.nonce) if task.nonce else pages, task.page)
+
+    return on_document
 
 
 def _start(setup: Setup) -> Callable[["Pages", int], Outcome]:
