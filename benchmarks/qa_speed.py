@@ -3,14 +3,13 @@
 uv run benchmarks/qa_speed.py SUITE [parsing] [reading] [rescoring]
 """
 
-import json
 import os
-import random
 import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from scored_run import write_scored_run
 from timing import PARSERIG, medians, report, run
 
 from parserig import api
@@ -18,11 +17,10 @@ from parserig.core.records import Attempt
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.eval import small_reader
-from parserig.eval.reader import choose_reader
 from parserig.eval.suites.loading import load_suite
 from parserig.report.table import Table
-from parserig.serving.chat import Keep, Request
-from parserig.serving.client import ask, open_backend
+from parserig.serving.chat import Request
+from parserig.serving.client import open_backend
 
 # Each library in a plain loop with its own defaults, which use all cores.
 PLAIN_LOOPS = {
@@ -73,7 +71,7 @@ def reading(folder: Path) -> Table:
     def seconds(batches: Sequence[Sequence[Request]]) -> float:
         attempts: list[Attempt] = []
         for batch in batches:
-            backend.answer(batch, lambda _, attempt: attempts.append(attempt))
+            backend.answer(batch, lambda _, attempt, __: attempts.append(attempt), Store(folder))
         return sum(attempt.seconds for attempt in attempts) / len(attempts)
 
     packed, alone = seconds([requests]), seconds([[request] for request in requests])
@@ -81,47 +79,11 @@ def reading(folder: Path) -> Table:
     return Table("Reading, s a question, loading aside", ["Questions", "parserig", "One at a time", "Ratio"], [row])
 
 
-def _write_scored_run(folder: Path, documents: int, parsers: int) -> list[str]:
-    """A suite with RealDocBench's proportions, saved parses, and a store with a reply to every question."""
-    rng = random.Random(0)
-    words = ["".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 9))) for _ in range(3000)]
-    questions, arguments = [], [str(folder), "--out", str(folder / "runs"), "--reader", "m@http://127.0.0.1:9/v1"]
-    for number in range(documents * 7 // 3):
-        gold = {"name": " ".join(rng.sample(words, 2)), "total": rng.randrange(10**6) / 100, "day": "2024-03-15"}
-        tags = rng.sample(["checkbox_state", "table_structure", "form_region", "small_text"], 2)
-        record = {"id": number, "doc": f"{number % documents}.pdf", "question": f"Question {number}?", "gold": gold}
-        questions.append(record | {"domain": "abcd"[number % documents % 4], "tags": tags})
-    (folder / "questions.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in questions))
-    suite, store = load_suite(str(folder)), Store(folder / "runs")
-    reader = choose_reader(suite, store, Settings(reader=arguments[-1]))
-    requests = reader.requests("", suite.questions)
-    for parser in range(parsers):
-        (folder / f"p{parser}").mkdir()
-        arguments += ["--predictions", f"p{parser}={folder}/p{parser}"]
-        for document in range(documents):
-            asked = suite.questions[document::documents]
-            rows = [f"|{' '.join(rng.sample(words, 8))}|${rng.randrange(10**7) / 100:,.2f}|" for _ in range(60)]
-            rows += [f"**{each.gold['name']}** ${each.gold['total']:,.2f} 03/15/2024" for each in asked]
-            text = "\n".join(rng.sample(rows, len(rows) - 6))
-            (folder / f"p{parser}/{document}.md").write_text(text)
-            requests += reader.requests(text, asked)
-
-    def answer(batch: Sequence[Request], keep: Keep) -> None:
-        for index, request in enumerate(batch):
-            gold = questions[int(request.prompt.split()[2][:-1])]["gold"]
-            reply = gold | ({"name": rng.choice(words), "total": 1} if rng.random() < 0.3 else {})
-            keep(index, Attempt(json.dumps(reply), "stop", 0.0))
-
-    reader.backend.answer = answer
-    ask(reader.backend, requests, store, "made-up replies")
-    return arguments
-
-
 def rescoring(folder: Path) -> Table:
     rows = []
     for documents in (581, 5810):
         (folder / str(documents)).mkdir()
-        arguments = _write_scored_run(folder / str(documents), documents, parsers=9)
+        arguments = write_scored_run(folder / str(documents), documents, parsers=9)
         (seconds,) = medians(3, partial(run, *PARSERIG, "qa", *arguments))
         rows.append([f"{documents * 7 // 3:,}", f"{seconds:.1f}"])
     return Table("Rescoring 9 parsers from the store, s", ["Questions", "parserig qa"], rows)

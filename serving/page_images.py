@@ -36,11 +36,17 @@ def _prepare(pages: "Pages", index: int, settings: Mapping[str, Any]) -> Picture
 
 
 def page_images(
-    pages: Iterable[tuple[Document, int]], longest_side: int, store: Store, settings: Settings, kind: Literal["png", "jpg"] = "png"
+    pages: Iterable[tuple[Document, int]],
+    longest_side: int,
+    store: Store,
+    settings: Settings,
+    kind: Literal["png", "jpg"] = "png",
 ) -> list[Path | str]:
     """For each document and page index, its file, or why it can't be rendered."""
     tasks = [task_for(document, index) for document, index in pages]
-    paths = [store.image_path(content_key(task.sha256, task.page, longest_side, RENDERER_VERSION), kind) for task in tasks]
+    paths = [
+        store.image_path(content_key(task.sha256, task.page, longest_side, RENDERER_VERSION), kind) for task in tasks
+    ]
     missing = {path: task for path, task in zip(paths, tasks, strict=True) if not _is_whole(path)}
     targets, errors = list(missing), {}
 
@@ -50,7 +56,9 @@ def page_images(
         else:
             errors[targets[index]] = str(outcome.attempt.error)
 
-    setup = Setup(worker_timeout(settings), prepare=reference(_prepare), settings={"longest_side": longest_side, "kind": kind})
+    setup = Setup(
+        worker_timeout(settings), prepare=reference(_prepare), settings={"longest_side": longest_side, "kind": kind}
+    )
     run_in_workers("rendering", setup, list(missing.values()), keep, settings)
     return [errors.get(path, path) for path in paths]
 

@@ -125,7 +125,9 @@ def newest_rows(
         rows |= own
         origins |= dict.fromkeys(own, origin)
         documents = next((source_of(row).data_hash for row in own.values() if source_of(row).parser), documents)
-    rows = {name: row for name, row in rows.items() if not source_of(row).parser or source_of(row).data_hash == documents}
+    rows = {
+        name: row for name, row in rows.items() if not source_of(row).parser or source_of(row).data_hash == documents
+    }
     return rows, origins
 
 

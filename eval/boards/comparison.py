@@ -54,7 +54,9 @@ def _pairs(before: Sequence[str], after: Sequence[str]) -> list[tuple[str, str]]
 def changes(before: Board[Any], after: Board[Any], max_drop: float, notes: list[str]) -> Iterator[Change]:
     counts = before.measure.counts, after.measure.counts
     pairs = _pairs(list(counts[0]), list(counts[1]))
-    for side, board, paired in zip(("first", "second"), (before, after), ({a for a, _ in pairs}, {b for _, b in pairs}), strict=True):
+    for side, board, paired in zip(
+        ("first", "second"), (before, after), ({a for a, _ in pairs}, {b for _, b in pairs}), strict=True
+    ):
         if alone := [each.name for each in board.standings if each.place == "parser" and each.name not in paired]:
             why = board.withheld or f"only the {side} store scores it"
             notes += [f"{board.label}: {name} is not compared: {why}." for name in alone]

@@ -16,7 +16,7 @@ from parserig.eval.qa_track.results import QAResult
 from parserig.eval.redline_track.results import RedlineResult
 from parserig.layout.results import LayoutResult
 
-_TRACKS: dict[str, tuple[type, Callable[[Sequence[Any]], Sequence[Board[Any]]]]] = {
+_TRACKS: dict[str, tuple[type[Any], Callable[[Sequence[Any]], Sequence[Board[Any]]]]] = {
     "qa": (QAResult, qa_boards),
     "layout": (LayoutResult, layout_boards),
     "redline": (RedlineResult, redline_boards),

@@ -19,7 +19,9 @@ def page_name(page: PageDetail) -> str:
 
 def _counts(match: Match, result: PairResult) -> NDArray[np.float64]:
     judged = {(page.doc, page.page): page for page in stored(match.details)}
-    return np.array([totals([judged[page] for page in unit if page in judged]) for unit in units_of(result.documents)[1]])
+    return np.array(
+        [totals([judged[page] for page in unit if page in judged]) for unit in units_of(result.documents)[1]]
+    )
 
 
 def _joined(runs: Sequence[PairResult]) -> list[PairResult]:

@@ -58,7 +58,9 @@ def _board(conditions: str, runs: Sequence[RedlineResult]) -> Board[RedlineResul
     if newest.reader:
         deal_of = {question.id: newest.deals[question.documents[0]] for question in stored(newest.questions)}
         graded = {name: stored(row.details) for name, row in rows.items() if row.accuracy is not None}
-        measures.insert(0, Measure("accuracy", {name: answer_counts([own], deal_of)[:, 0] for name, own in graded.items()}))
+        measures.insert(
+            0, Measure("accuracy", {name: answer_counts([own], deal_of)[:, 0] for name, own in graded.items()})
+        )
     result = replace(newest, parsers=rows, differences=[each for one in measures for each in one.differences()])
     standings = [_standing(name, row, origins[name], result) for name, row in rows.items()]
     for name, place in _PLACES.items():
@@ -90,7 +92,9 @@ def _board(conditions: str, runs: Sequence[RedlineResult]) -> Board[RedlineResul
 
 
 def _conditions(result: RedlineResult) -> str:
-    return content_key(result.suite.data_hash, result.split, result.reader, result.judge, result.prompt_hash, result.asks)
+    return content_key(
+        result.suite.data_hash, result.split, result.reader, result.judge, result.prompt_hash, result.asks
+    )
 
 
 def redline_boards(results: Sequence[RedlineResult]) -> list[Board[RedlineResult]]:

@@ -8,6 +8,7 @@ from parserig.eval.qa_track.causes import cause_of
 from parserig.eval.qa_track.entrants import Entrant
 from parserig.eval.qa_track.results import Detail, Row
 from parserig.eval.values.compare import compare_answer
+from parserig.eval.values.markup import is_blank
 from parserig.eval.values.recall import SearchableParse, is_decidable
 
 
@@ -45,8 +46,10 @@ def _explain(entrant: Entrant, suite: Suite, details: list[Detail]) -> None:
     gives_boxes = any(page.blocks for parse in parses.values() for page in parse.pages)
     for question, detail in zip(suite.questions, details, strict=True):
         parse = parses.get(question.doc)
+        # A blank has no region to lose.
+        boxes = {key: box for key, box in question.boxes.items() if not is_blank(question.gold.get(key))}
         detail.causes = {
-            key: cause_of(detail.outcome, detail.found.get(key), parse, question.boxes.get(key), gives_boxes)
+            key: cause_of(detail.outcome, detail.found.get(key), parse, boxes.get(key), gives_boxes)
             for key, is_right in detail.fields.items()
             if not is_right
         }

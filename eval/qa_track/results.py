@@ -94,7 +94,9 @@ class ScoredQuestion(Struct):
     def of(cls, each: Question) -> "ScoredQuestion":
         types = {key: str(kind) for key, kind in each.types.items()}
         kinds = {key: str(kind.kind) for key, kind in each.types.items()}
-        return cls(each.id, each.doc, each.text, types, each.domain, each.tags, each.boxes, each.label, each.cluster, kinds)
+        return cls(
+            each.id, each.doc, each.text, types, each.domain, each.tags, each.boxes, each.label, each.cluster, kinds
+        )
 
 
 class Labels(Struct):

@@ -9,7 +9,6 @@ from parserig.core.files import read_text
 from parserig.core.keys import content_key
 from parserig.core.parses import Parse
 from parserig.core.records import ParserIdentity
-from parserig.core.store import Store
 from parserig.eval.qa_track.results import Source
 from parserig.eval.redline_track.results import Answer
 from parserig.eval.redline_track.suite import RedlineSuite
@@ -31,7 +30,7 @@ def _text_hash(parses: dict[str, Parse]) -> str:
     return content_key([(parse.status, parse.markdown) for parse in parses.values()])
 
 
-def from_parser(parser: ParserIdentity, suite: RedlineSuite, repeats: Sequence[Sequence[Parse]], store: Store) -> Arm:
+def from_parser(parser: ParserIdentity, suite: RedlineSuite, repeats: Sequence[Sequence[Parse]]) -> Arm:
     source = Source("parser", content_key([parse.sha256 for parse in repeats[0]]), parser=parser)
     arm = Arm(parser.name, source, [dict(zip(suite.contracts, parses, strict=True)) for parses in repeats])
     timed = ([page.spent.seconds for page in parse.pages if page.spent] for parses in repeats for parse in parses)

@@ -17,7 +17,10 @@ NO_BOXES = "it has text but no boxes"
 def _names(truth: Truth) -> list[str]:
     """Each page's image, as the truth names it; failing that, its id."""
     images = truth.images
-    names = [(name.replace("\\", "/") or str(page)) + images.suffixes[0] for name, page in zip(images.names, truth.ids, strict=True)]
+    names = [
+        (name.replace("\\", "/") or str(page)) + images.suffixes[0]
+        for name, page in zip(images.names, truth.ids, strict=True)
+    ]
     return [name if stays_inside(name) else Path(name).name or "?" for name in names]
 
 

@@ -10,9 +10,6 @@ from typing import TYPE_CHECKING
 from parserig.core.errors import InputError, InstrumentError, RigError
 
 if TYPE_CHECKING:
-    from parserig.api.compare_command import compare
-    from parserig.eval.boards.comparison import CompareResult
-    from parserig.api.report_command import ReportResult, report
     from parserig.api.build_boxes_command import BuildBoxesResult, build_boxes
     from parserig.api.build_forms_command import BuildFormsResult, build_forms
     from parserig.api.build_negotiation_command import build_negotiation
@@ -20,6 +17,7 @@ if TYPE_CHECKING:
     from parserig.api.build_redline_command import build_redline
     from parserig.api.build_sheet_command import BuildSheetResult, build_sheet
     from parserig.api.check_command import CheckResult, check
+    from parserig.api.compare_command import compare
     from parserig.api.demo_command import DemoResult, demo
     from parserig.api.doctor_command import DoctorResult, doctor
     from parserig.api.fetch_command import FetchResult, fetch
@@ -30,9 +28,11 @@ if TYPE_CHECKING:
     from parserig.api.parse_command import ParseResult, parse
     from parserig.api.qa_command import qa
     from parserig.api.redline_command import redline
+    from parserig.api.report_command import ReportResult, report
     from parserig.api.review_command import ReviewResult, review
     from parserig.api.run_command import RunResult, run
     from parserig.api.smoke_command import SmokeResult, smoke
+    from parserig.eval.boards.comparison import CompareResult
     from parserig.eval.pair_track.results import PairResult
     from parserig.eval.qa_track.results import QAResult
     from parserig.eval.redline_track.build_results import BuildNegotiationResult, BuildRedlineResult
@@ -40,7 +40,6 @@ if TYPE_CHECKING:
     from parserig.layout.results import LayoutResult
 
 __all__ = [
-"compare", "CompareResult", "report", "ReportResult",
     "BuildBoxesResult",
     "BuildFormsResult",
     "BuildNegotiationResult",
@@ -48,6 +47,7 @@ __all__ = [
     "BuildRedlineResult",
     "BuildSheetResult",
     "CheckResult",
+    "CompareResult",
     "DemoResult",
     "DoctorResult",
     "FetchResult",
@@ -60,6 +60,7 @@ __all__ = [
     "ParseResult",
     "QAResult",
     "RedlineResult",
+    "ReportResult",
     "ReviewResult",
     "RigError",
     "RunResult",
@@ -71,6 +72,7 @@ __all__ = [
     "build_redline",
     "build_sheet",
     "check",
+    "compare",
     "demo",
     "doctor",
     "fetch",
@@ -81,6 +83,7 @@ __all__ = [
     "parse",
     "qa",
     "redline",
+    "report",
     "review",
     "run",
     "smoke",

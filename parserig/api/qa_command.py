@@ -32,7 +32,9 @@ def _trail(entrant: entrants.Entrant, suite: Suite, trail: Trail, store: Store) 
     if entrant.parses is None:
         return trail
     texts = {
-        doc: Read(as_text(suite.path_of(doc).absolute()), parse.sha256, [parse.markdown])
+        doc: Read(
+            as_text(suite.path_of(doc).absolute()), parse.sha256 if entrant.source.parser else "", [parse.markdown]
+        )
         for doc, parse in entrant.parses.items()
     }
     return replace(trail, evidence=store.put_evidence(texts), effort=effort_of(entrant.parses.values()))

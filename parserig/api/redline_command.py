@@ -19,6 +19,7 @@ from parserig.core.settings import Settings, load_settings
 from parserig.core.store import Store
 from parserig.core.suite import Suite
 from parserig.core.trail import Read, Trail, as_text, command_line
+from parserig.eval.cost import cost_of, with_page_prices
 from parserig.eval.reader import choose_reader, keep_reader
 from parserig.eval.redline_track import arms, judging, reading
 from parserig.eval.redline_track.answer_rates import add_answer_rates, judge_by_token
@@ -55,7 +56,7 @@ def _parsed_arms(
     runs = parse_with_all(recipes, documents, store, settings, range(parses))
     by_parser = [runs[first : first + parses] for first in range(0, len(runs), parses)]
     parsed = [
-        arms.from_parser(repeats[0].identity, suite, [run.parses for run in repeats], store)
+        arms.from_parser(repeats[0].identity, suite, [run.parses for run in repeats])
         for repeats in by_parser
         if not repeats[0].fault
     ]
@@ -154,7 +155,9 @@ def redline(
     asked, notes = whole.sample(limit), list[str]()
     if recipes:
         asked.require_pdfs(split)
-    pages = _page_count(asked, split) if prices else None
+    settings = with_page_prices(settings, prices)
+    is_priced = any(settings.prices.of(name).per_1k_pages is not None for name in predictions)
+    pages = _page_count(asked, split) if is_priced else None
     truths = {contract: asked.truth(contract) for contract in asked.contracts}
     saved = [arms.from_markdown(name, Path(folder), whole, asked) for name, folder in predictions.items()]
     references = arms.references(asked, notes)
@@ -184,10 +187,12 @@ def redline(
     if faults:
         result.complete = False
         notes.append("\n".join(faults))
-    for arm, row in zip(every, rows, strict=True):
-        price, passes = prices.get(arm.name) if arm.source.kind != "reference" else None, row.parses * asks
+    efforts = [effort_of(arm.parses[0].values(), pages) for arm in every]
+    for arm, row, effort in zip(every, rows, efforts, strict=True):
+        price = None if arm.source.kind == "reference" else cost_of(arm.name, effort, None, settings).usd_per_1k_pages
+        passes = row.parses * asks
         correct, tokens = (row.accuracy or 0) * row.answers, sum(answer.tokens for answer in arm.answers)
-        row.cost = cost_of_a_pass(pages, price, correct / passes, tokens / passes)
+        row.cost = cost_of_a_pass(effort.pages, price, correct / passes, tokens / passes)
 
     command = command_line(
         "redline",
@@ -204,14 +209,20 @@ def redline(
         limit=limit,
         out=settings.out,
     )
-    for arm, row in zip(every, rows, strict=True):
+    for arm, row, effort in zip(every, rows, efforts, strict=True):
         first = arm.parses[0]
         texts = {
-            contract: Read(as_text(asked.pdf(contract, split).absolute()), parse.sha256, [parse.markdown])
+            contract: Read(
+                as_text(asked.pdf(contract, split).absolute()),
+                parse.sha256 if arm.source.parser else "",
+                [parse.markdown],
+            )
             for contract, parse in first.items()
         }
         is_limited = len(asked.questions) < len(whole.questions)
-        row.trail = Trail(command, is_limited, store.put_evidence(texts), effort_of(first.values(), pages), dict(prices))
+        row.trail = Trail(
+            command, is_limited, store.put_evidence(texts), effort, dict(prices)
+        )
     sources = {name: (row.source, row.parses) for name, row in result.parsers.items()}
     key = content_key(facts, split, asks, result.reader, result.judge, sources, result.complete)
     store.put_result("redline", key, result)

@@ -62,7 +62,7 @@ def _latencies(board: Board[Any], timed: Sequence[LatencyResult]) -> dict[str, f
         for run in timed
         if run.sha256 == timed[-1].sha256
         for name, row in run.parsers.items()
-        if row.median is not None and scored.get(name) == row.parser
+        if row.median is not None and scored.get(name) == row.source.parser
     }
 
 
@@ -76,13 +76,17 @@ def _pages(board: Board[Any], section: Section) -> int | None:
     return sum(filter(None, counts)) if len(counts) == documents and all(counts) else None
 
 
-def _section(board: Board[Any], timed: Sequence[LatencyResult], store: Store, settings: Settings) -> tuple[Section, list[Table]]:
+def _section(
+    board: Board[Any], timed: Sequence[LatencyResult], store: Store, settings: Settings
+) -> tuple[Section, list[Table]]:
     folders = folders_behind(board, store)
     section = Section(board, folders, pictures_for(folders, store, settings), {}, _latencies(board, timed))
     for each in board.parsers:
         effort = each.trail.effort or Effort()
         effort = replace(effort, pages=effort.pages or _pages(board, section))
-        section.costs[each.name] = cost_of(each.name, effort, each.correct, with_page_prices(settings, each.trail.prices))
+        section.costs[each.name] = cost_of(
+            each.name, effort, each.correct, with_page_prices(settings, each.trail.prices)
+        )
     tables = [cost_table("Time and price", section.costs)] if section.costs else []
     return section, [*tables, *instruments_table(board, lambda each: usage_cost(each.model, each.usage, settings))]
 
@@ -90,7 +94,9 @@ def _section(board: Board[Any], timed: Sequence[LatencyResult], store: Store, se
 def _summary(section: Section) -> ReportBoard:
     board = section.board
     rows = {
-        each.name: ReportRow(each.value, each.ci, each.tier, each.failed, section.costs.get(each.name), each.trail.command)
+        each.name: ReportRow(
+            each.value, each.ci, each.tier, each.failed, section.costs.get(each.name), each.trail.command
+        )
         for each in board.standings
     }
     return ReportBoard(board.track, board.label, board.subject, board.setting, board.is_complete, rows)
@@ -112,7 +118,9 @@ def report(runs: PathLike | None = None) -> ReportResult:
     overview = overview_table(boards)
     pages = {
         "Latency": [table for run in reversed(timed) for table in latency_tables(run)],
-        "Published": [table for track in dict.fromkeys(each.track for each in boards) for table in published_tables(track)],
+        "Published": [
+            table for track in dict.fromkeys(each.track for each in boards) for table in published_tables(track)
+        ],
     }
     is_one_file = write_report(folder := store.root / "report", sections, overview, pages, notes)
     summaries = [_summary(section) for section, _ in sections]

@@ -21,8 +21,13 @@ def _cells(standing: Standing | None) -> list[Cell]:
 
 def overview_table(boards: Sequence[Board[Any]]) -> Table:
     by_name = [{_PLACES.get(each.place, each.name): each for each in board.standings} for board in boards]
-    names = sorted(dict.fromkeys(name for own in by_name for name in own), key=lambda name: (name == "(floor)") - (name == "(ceiling)"))
-    columns = [name for number, board in enumerate(boards, start=1) for name in (f"{number}. {board.label}", "Tier", "Failed")]
+    names = sorted(
+        dict.fromkeys(name for own in by_name for name in own),
+        key=lambda name: (name == "(floor)") - (name == "(ceiling)"),
+    )
+    columns = [
+        name for number, board in enumerate(boards, start=1) for name in (f"{number}. {board.label}", "Tier", "Failed")
+    ]
     notes = [
         "Scores of 100, with 95% intervals. No parser is shown to be worse than the first of its tier.",
         *(

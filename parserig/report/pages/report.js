@@ -41,7 +41,7 @@ function leaderboard() {
   return el("section", { class: "card" },
     el("div", { class: "row" }, el("h2", {}, "Leaderboard"), exportButtons(DATA.overview)),
     sortable(headings, rows, [...Array(DATA.boards.length + 1).keys()], "leaderboard"),
-    notes([`${DATA.overview.notes[0]} Ceiling and floor are what the true text scores, and no document or no strike marks. Click a score for its items.`, ...DATA.notes]));
+    notes([`${DATA.overview.notes[0]} The ceiling is the true text. The floor is no document, or for redlines no strike marks. Click a score for its items.`, ...DATA.notes]));
 }
 
 function finding(board, number) {
@@ -54,7 +54,7 @@ function finding(board, number) {
 }
 
 function overview() {
-  const plots = DATA.boards[0]?.plots.filter((plot) => / against /.test(plot.title)) ?? [];
+  const plots = DATA.boards.flatMap((board) => board.plots.find((plot) => plot.title.startsWith(`${board.label} against`)) ?? []);
   return [
     el("h1", {}, "Which parser to trust"),
     el("p", { class: "faint" }, `From the store ${DATA.store}, by parserig ${DATA.version}.`),

@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -23,7 +23,7 @@ BLUE, GREEN, ORANGE, RED, PINK, SKY = "#0072b2", "#009e73", "#e69f00", "#d55e00"
 TIER_COLOURS = (GREEN, BLUE, ORANGE, PINK, SKY, RED)
 WIDTH = 6.4
 _LONGEST_LABEL = 30
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), INK),
     **dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon"), False),
     # A dollar sign in a name is no formula.
@@ -63,7 +63,9 @@ class Chart:
             self.draw(figure.subplots())
             figure.savefig(png, format="png", dpi=200, pil_kwargs={"compress_level": 2})
             figure.set_layout_engine("none")
-            figure.savefig(svg, format="svg", transparent=True, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+            figure.savefig(
+                svg, format="svg", transparent=True, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            )
         return svg.getvalue(), png.getvalue()
 
 
@@ -86,7 +88,9 @@ def intervals(title: str, points: Sequence[Point], even: float | None = None) ->
     def draw(axes: Axes) -> None:
         for place, point in enumerate(points):
             if point.ci:
-                axes.hlines(place, 100 * point.ci[0], 100 * point.ci[1], color=_colour(point), linewidth=2.5, alpha=0.55)
+                axes.hlines(
+                    place, 100 * point.ci[0], 100 * point.ci[1], color=_colour(point), linewidth=2.5, alpha=0.55
+                )
             axes.plot(100 * point.value, place, "o", color=_colour(point), clip_on=False)
         if even is not None:
             axes.axvline(100 * even, color=GREY, linestyle="--", linewidth=1)
@@ -121,7 +125,14 @@ def trade_off(title: str, axis: str, points: Sequence[Point]) -> Chart:
             colour, at = _colour(point), (point.x, 100 * point.value)
             if point.ci:
                 axes.vlines(point.x, 100 * point.ci[0], 100 * point.ci[1], color=colour, alpha=0.4)
-            axes.plot(*at, "o", color=colour, markerfacecolor=colour if point in front else "none", markersize=8, clip_on=False)
+            axes.plot(
+                *at,
+                "o",
+                color=colour,
+                markerfacecolor=colour if point in front else "none",
+                markersize=8,
+                clip_on=False,
+            )
             axes.annotate(label_of(point.name), at, (7, 4), textcoords="offset points", fontsize=9)
         axes.margins(x=0.22, y=0.12)
         axes.set_xlim(left=max(0, axes.get_xlim()[0]))
@@ -133,9 +144,7 @@ def trade_off(title: str, axis: str, points: Sequence[Point]) -> Chart:
     return Chart(title, 3.9, draw)
 
 
-def heat_map(
-    title: str, rows: Mapping[str, Mapping[str, float | None]], counts: bool = False, axis: str = ""
-) -> Chart:
+def heat_map(title: str, rows: Mapping[str, Mapping[str, float | None]], counts: bool = False, axis: str = "") -> Chart:
     """Shares from 0 to 1; or counts, which are shaded by their share of the row."""
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
     values = np.array([[row.get(column) for column in columns] for row in rows.values()], float)
@@ -146,10 +155,15 @@ def heat_map(
         axes.pcolormesh(*edges, shades, cmap="Blues", vmin=-0.05, vmax=1.1)
         for (row, column), value in np.ndenumerate(values):
             if not np.isnan(value):
-                text, colour = f"{value if counts else 100 * value:.0f}", "white" if shades[row, column] > 0.6 else "#111"
+                text, colour = (
+                    f"{value if counts else 100 * value:.0f}",
+                    "white" if shades[row, column] > 0.6 else "#111",
+                )
                 axes.text(column, row, text, color=colour, ha="center", va="center", fontsize=9, in_layout=False)
         _name_rows(axes, list(rows))
-        axes.set_xticks(range(len(columns)), list(map(label_of, columns)), rotation=30, ha="right", rotation_mode="anchor")
+        axes.set_xticks(
+            range(len(columns)), list(map(label_of, columns)), rotation=30, ha="right", rotation_mode="anchor"
+        )
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
         axes.set_xlabel(axis)

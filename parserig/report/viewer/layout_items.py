@@ -26,7 +26,9 @@ def _row(name: str, page: PageDetail, error: str | None) -> list[Cell]:
 def layout_folders(board: Board[LayoutResult], store: Store) -> list[Folder]:
     rows = dict(in_order(board, board.result.parsers))
     kept = {
-        name: evidence for name, row in rows.items() if (evidence := store.evidence(stored(row.trail).evidence, LayoutEvidence))
+        name: evidence
+        for name, row in rows.items()
+        if (evidence := store.evidence(stored(row.trail).evidence, LayoutEvidence))
     }
     first, folders = next(iter(kept.values()), None), []
     domains = group_domains(first.domains) if first else []
@@ -41,7 +43,9 @@ def layout_folders(board: Board[LayoutResult], store: Store) -> list[Folder]:
         for name, evidence in kept.items():
             true, predicted = evidence.truth.on_page(index), evidence.predictions.on_page(index)
             detail.sides[name] = Side(true_boxes=true.tolist(), predicted_boxes=predicted.tolist())
-            wrong = {label for label, verdict in np.concatenate([true, predicted])[:, 4:].tolist() if verdict in _MISTAKES}
+            wrong = {
+                label for label, verdict in np.concatenate([true, predicted])[:, 4:].tolist() if verdict in _MISTAKES
+            }
             item.own[name] = {("Mistake in class", CLASSES[label]) for label in wrong}
             item.own[name] |= {("Trouble", "Failed")} if errors[name] else set()
         folders.append(Folder(detail.heading, str(image) if image else None, pages={1}, items=[item]))

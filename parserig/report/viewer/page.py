@@ -9,6 +9,8 @@ from typing import Any
 from markupsafe import Markup
 
 from parserig import __version__
+from parserig.core.bootstrap import MIN_DIFFERING_DOCUMENTS
+from parserig.core.errors import counted
 from parserig.core.files import write_atomically
 from parserig.core.parses import CLASSES
 from parserig.core.store import Store
@@ -158,7 +160,13 @@ class _Writer:
 
 
 def warnings_of(board: Board[Any]) -> list[str]:
+    documents = next(map(len, board.measure.counts.values()), 0)
     said = {
+        f"Too little data for any difference to count: {counted(documents, 'independent ' + board.unit)}.": len(
+            board.parsers
+        )
+        > 1
+        and 0 < documents < MIN_DIFFERING_DOCUMENTS,
         "The newest run is incomplete; its unfinished rows are left out.": not board.is_complete,
         f"No ranking: {board.withheld}.": board.withheld,
         "Only part of the suite was scored (--limit).": any(each.trail.is_limited for each in board.standings),

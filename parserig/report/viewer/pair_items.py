@@ -37,7 +37,9 @@ def pair_folders(board: Board[PairResult], store: Store) -> list[Folder]:
                 folder_for(folders, page.doc).items.append(items[name])
             items[name].detail.rows += _rows(match, page)
             if match.opponent == board.result.baseline:
-                own = items[name].own[match.parser] = {("Verdict", _TABLE_LABELS[each.verdict]) for each in page.judgments if each.verdict}
+                own = items[name].own[match.parser] = {
+                    ("Verdict", _TABLE_LABELS[each.verdict]) for each in page.judgments if each.verdict
+                }
                 if not page.judgments and page.score is not None:
                     own.add(("Verdict", _TABLE_LABELS[verdict_of(page.score)]))
                 if match.parser in page.parse_errors:

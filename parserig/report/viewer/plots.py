@@ -38,7 +38,9 @@ def _qa(board: Board[QAResult]) -> Iterator[Chart]:
     rows = {name: row for name, row in in_order(board, qa.named_rows(board.result)) if row.fields}
     explained = {name: row for name, row in rows.items() if row.source.kind not in ("answers", "floor")}
     if any(row.causes for row in explained.values()):
-        causes = {name: {CAUSES[cause]: count for cause, count in row.causes.items()} for name, row in explained.items()}
+        causes = {
+            name: {CAUSES[cause]: count for cause, count in row.causes.items()} for name, row in explained.items()
+        }
         yield charts.stacked("Why fields were missed", causes, _CAUSE_COLOURS, "Wrong fields")
     for breakdown, label in BREAKDOWNS.items():
         scores = {

@@ -25,7 +25,9 @@ def _question(question: RedlineQuestion, answers: dict[str, list[Answer]]) -> It
     rows = [
         [Cell(name), Cell(text), Cell(bucket, "good" if bucket == "correct" else "bad"), Cell(why)]
         for name, own in answers.items()
-        for text, bucket, why in dict.fromkeys((each.answer or f"({each.outcome})", each.bucket, each.why or "") for each in own)
+        for text, bucket, why in dict.fromkeys(
+            (each.answer or f"({each.outcome})", each.bucket, each.why or "") for each in own
+        )
     ]
     said = {"Gold": question.answer, "Why": question.answer_detail, "Stale": "; ".join(question.match_stale or ())}
     values = [*(question.match_correct or ()), *(question.match_stale or ()), *(question.match_fused or ())]
