@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from parserig.api.doctor_command import DoctorResult, doctor
     from parserig.api.fetch_command import FetchResult, fetch
     from parserig.api.head_command import HeadResult, head
+    from parserig.api.latency_command import latency
     from parserig.api.layout_command import layout
     from parserig.api.models_command import ModelsResult, models
     from parserig.api.pair_command import pair
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from parserig.api.run_command import RunResult, run
     from parserig.api.smoke_command import SmokeResult, smoke
     from parserig.eval.boards.comparison import CompareResult
+    from parserig.eval.latency_results import LatencyResult
     from parserig.eval.pair_track.results import PairResult
     from parserig.eval.qa_track.results import QAResult
     from parserig.eval.redline_track.build_results import BuildNegotiationResult, BuildRedlineResult
@@ -54,6 +56,7 @@ __all__ = [
     "HeadResult",
     "InputError",
     "InstrumentError",
+    "LatencyResult",
     "LayoutResult",
     "ModelsResult",
     "PairResult",
@@ -77,6 +80,7 @@ __all__ = [
     "doctor",
     "fetch",
     "head",
+    "latency",
     "layout",
     "models",
     "pair",

@@ -220,9 +220,7 @@ def redline(
             for contract, parse in first.items()
         }
         is_limited = len(asked.questions) < len(whole.questions)
-        row.trail = Trail(
-            command, is_limited, store.put_evidence(texts), effort, dict(prices)
-        )
+        row.trail = Trail(command, is_limited, store.put_evidence(texts), effort, dict(prices))
     sources = {name: (row.source, row.parses) for name, row in result.parsers.items()}
     key = content_key(facts, split, asks, result.reader, result.judge, sources, result.complete)
     store.put_result("redline", key, result)
