@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from parserig.core.extras import has_local_extra, install_line
 from parserig.core.errors import InputError, InstrumentError
 from parserig.core.origin import origin_now
 from parserig.core.records import Attempt, ModelIdentity
@@ -32,10 +33,10 @@ class Embedded:
         return download(self.identity.name, self.identity.revision)
 
     def _load(self, needs_images: bool) -> tuple[Any, Any]:
-        if not all(map(find_spec, ("torch", "transformers", "llguidance"))):
+        if not has_local_extra():
             raise InputError(
-                f"running {self.identity.name} here needs the `local` extra: run `uv sync`, or "
-                '`pip install ".[local]"` in the clone. Or name a model as MODEL@URL, or give --reader none'
+                f"running {self.identity.name} here needs the `local` extra: {install_line('local')}. "
+                "Or name a model as MODEL@URL, or give --reader none"
             )
         folder = self.weights()
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")

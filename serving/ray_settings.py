@@ -7,6 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
+from parserig.core.extras import install_line
 from parserig.core.errors import InputError
 from parserig.core.files import write_atomically
 
@@ -23,7 +24,7 @@ _LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 def require_ray() -> None:
     if not find_spec("ray"):
-        raise InputError('this needs the `ray` extra: run `uv sync`, or `pip install ".[ray]"` in the clone')
+        raise InputError(f"this needs the `ray` extra: {install_line('ray')}")
 
 
 def driver_environment(address: str) -> dict[str, str]:

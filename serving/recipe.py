@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from msgspec import Struct
 
 from parserig.core.errors import InputError
+from parserig.core.extras import install_line
 from parserig.core.keys import digest
 from parserig.core.parses import Page
 from parserig.core.records import Attempt, ParserIdentity
@@ -91,7 +92,7 @@ class LibraryRecipe:
         try:
             revision = ", ".join(f"{name} {metadata.version(name)}" for name in self.packages)
         except metadata.PackageNotFoundError as error:
-            raise InputError(f"{self.name} needs the package {error.name}; run `uv sync`") from error
+            raise InputError(f"{self.name} needs the package {error.name}; install parserig again") from error
         return ParserIdentity(self.name, self.model, revision, {**self.settings, "renderer": RENDERER_VERSION})
 
 
@@ -140,10 +141,8 @@ class Imported(Struct, frozen=True):
         try:
             found = pkgutil.resolve_name(self.source)
         except (ImportError, AttributeError) as error:
-            raise InputError(
-                f'this parser\'s prompt comes from {self.package}: run `uv sync`, or `pip install ".[recipes]"` '
-                "in the clone"
-            ) from error
+            needs = f"this parser's prompt comes from {self.package}"
+            raise InputError(f"{needs}: {install_line('recipes')}") from error
         text: str = found() if callable(found) else found
         if digest(text.encode()) != self.sha256:
             raise InputError(f"the prompt {self.source} is not the one that the recipe pins; install {self.package}")

@@ -15,6 +15,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(config, items):
+    if not os.environ.get("PARSERIG_TEST_ALL"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
@@ -36,7 +42,7 @@ def pytest_runtest_setup(item):
 
     def run_inside():
         done = subprocess.run(
-            [*unshare, *shell, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", item.nodeid],
+            [*unshare, *shell, sys.executable, "-m", "pytest", "-q", "-n0", "-p", "no:cacheprovider", item.nodeid],
             cwd=item.config.rootpath,
             env=os.environ | {"PARSERIG_TEST_IS_ISOLATED": "1", "HF_HUB_OFFLINE": "1"},
             capture_output=True,

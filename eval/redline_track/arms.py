@@ -33,7 +33,10 @@ def _text_hash(parses: dict[str, Parse]) -> str:
 def from_parser(parser: ParserIdentity, suite: RedlineSuite, repeats: Sequence[Sequence[Parse]]) -> Arm:
     source = Source("parser", content_key([parse.sha256 for parse in repeats[0]]), parser=parser)
     arm = Arm(parser.name, source, [dict(zip(suite.contracts, parses, strict=True)) for parses in repeats])
-    timed = ([page.spent.seconds for page in parse.pages if page.spent] for parses in repeats for parse in parses)
+    # A server's caches have seen the later repeats' pages, so only the first is timed there.
+    is_served = any(page.spent and page.spent.server for parse in repeats[0] for page in parse.pages)
+    cold = repeats[:1] if is_served else repeats
+    timed = ([page.spent.seconds for page in parse.pages if page.spent] for parses in cold for parse in parses)
     arm.seconds = list(filter(None, timed))
     return arm
 

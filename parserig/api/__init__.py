@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from parserig.core.errors import InputError, InstrumentError, RigError
 
 if TYPE_CHECKING:
+    from parserig.api.scripts_command import ScriptsResult, scripts
     from parserig.api.build_boxes_command import BuildBoxesResult, build_boxes
     from parserig.api.build_forms_command import BuildFormsResult, build_forms
     from parserig.api.build_negotiation_command import build_negotiation
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from parserig.layout.results import LayoutResult
 
 __all__ = [
+"scripts", "ScriptsResult",
     "BuildBoxesResult",
     "BuildFormsResult",
     "BuildNegotiationResult",

@@ -10,6 +10,7 @@ from parserig.api.layout_command import layout
 from parserig.api.qa_command import qa
 from parserig.api.redline_command import redline
 from parserig.api.report_command import ReportResult, report
+from parserig.core.extras import has_local_extra, install_line
 from parserig.core.files import PathLike, write_atomically
 from parserig.core.protocol import Protocol
 from parserig.core.settings import load_settings
@@ -54,12 +55,17 @@ def demo(
     """Write the sample suite into the store, run both CPU parsers through each track, and write the report."""
     from parserig.corpus.sample import LAYOUT_TRUTH, write_sample
 
-    suite = Store(Path(load_settings(out=out).out)).root / "demo-suite"
+    settings, notes = load_settings(out=out, reader=reader), []
+    if not (settings.reader or has_local_extra()):
+        reader = "none"
+        notes.append(f"No reader was asked, so QA shows value recall alone. For the reader, {install_line('local')}.")
+    suite = Store(Path(settings.out)).root / "demo-suite"
     write_sample(suite)
     result = DemoResult(
         str(suite),
         qa(suite, PARSERS, reader=reader, protocol=protocol, out=out, concurrency=concurrency, details=details),
         layout(suite / LAYOUT_TRUTH, parsers=PARSERS, protocol=protocol, out=out, details=details),
+        notes=notes,
     )
     try:
         result.redline = redline_demo(suite.with_name("demo-redline"), reader, out, concurrency, details)

@@ -13,6 +13,7 @@ from parserig.api.checks import Check
 from parserig.api.models_command import models
 from parserig.core.errors import counted
 from parserig.core.origin import usable_cores
+from parserig.core.extras import install_line
 from parserig.core.settings import load_settings
 from parserig.serving.gpus import find_gpus
 
@@ -38,7 +39,7 @@ def _room(name: str, folder: Path, least_gib: int) -> Check:
 def _extra(name: str, extra: str, *modules: str) -> Check:
     if all(map(find_spec, modules)):
         return Check(name, True, "installed")
-    return Check(name, False, f'run `uv sync`, or `pip install ".[{extra}]"` in the clone')
+    return Check(name, False, install_line(extra))
 
 
 def _program(name: str, program: str, advice: str) -> Check:

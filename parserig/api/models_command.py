@@ -107,6 +107,10 @@ def _facts(recipe: Recipe, settings: Settings, details: RecipeFacts | None = Non
     return ParserFacts(recipe.model, recipe.license, needs, ready, status, details)
 
 
+def names() -> list[str]:
+    return parser_names(load_settings())
+
+
 def models(name: str | None = None) -> ModelsResult:
     """All parsers, or the named one with its recipe."""
     settings, parsers = load_settings(), {}

@@ -13,6 +13,13 @@ from parserig.report.table import STYLES
 Command = TypeVar("Command", bound=Callable[..., Any])
 COUNT = click.IntRange(min=1)
 
+
+def _parser_names(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    from parserig.api.models_command import names
+
+    return [name for name in names() if name.startswith(typed)]
+
+
 out = click.option("--out", type=click.Path(), metavar="DIR", help="The run store.  [default: runs]")
 details = click.option("--details", is_flag=True, help="Add a row per item to the JSON.")
 protocol = click.option(
@@ -20,7 +27,7 @@ protocol = click.option(
     type=click.Choice([str(each) for each in Protocol]),
     help="realdocbench repeats the released scorer, faults included.  [default: parserig]",
 )
-parsers = click.option("--parser", "parsers", multiple=True, metavar="NAME", help="A parser to run; see `models`.")
+parsers = click.option("--parser", "parsers", multiple=True, metavar="NAME", shell_complete=_parser_names, help="A parser to run; see `models`.")
 reader = click.option(
     "--reader",
     metavar="MODEL",

@@ -22,6 +22,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         known = self.list_commands(ctx)
         if cmd_name not in known:
+            if ctx.resilient_parsing:
+                return None
             raise click.NoSuchCommand(cmd_name, possibilities=known, ctx=ctx)
         command: click.Command = pkgutil.resolve_name(f"{self._package}.{cmd_name}:{cmd_name}")
         return command
