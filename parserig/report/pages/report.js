@@ -5,9 +5,12 @@ const amount = (value) => value.toLocaleString("en", value < 100 ? { maximumSign
 const about = (board) => `${board.suite} · ${board.setting}`;
 const warnings = (board) => board.warnings.map((text) => el("p", { class: "warn" }, text));
 
+// Boards with one measure are told apart by what they do not share.
 function tabName(board) {
-  const alike = DATA.boards.filter((each) => each.label === board.label);
-  return alike.length > 1 ? `${board.label} ${alike.indexOf(board) + 1}` : board.label;
+  const parts = (each) => [each.suite, ...each.setting.split(", ")], alike = DATA.boards.filter((each) => each.label === board.label);
+  if (alike.length === 1) return board.label;
+  const own = parts(board).filter((part) => !alike.every((each) => parts(each).includes(part)));
+  return `${board.label}: ${own.join(", ") || alike.indexOf(board) + 1}`;
 }
 
 function scoreCell(standing, number) {
@@ -37,7 +40,7 @@ function leaderboard() {
       place: { "(ceiling)": -1, "(floor)": 1 }[name] ?? 0,
     };
   });
-  const headings = ["Parser", ...DATA.boards.map((board) => [tabName(board), about(board)]), ...figures.map(([heading]) => heading)];
+  const headings = ["Parser", ...DATA.boards.map((board) => [board.label, about(board)]), ...figures.map(([heading]) => heading)];
   return el("section", { class: "card" },
     el("div", { class: "row" }, el("h2", {}, "Leaderboard"), exportButtons(DATA.overview)),
     sortable(headings, rows, [...Array(DATA.boards.length + 1).keys()], "leaderboard"),
@@ -54,13 +57,16 @@ function finding(board, number) {
 }
 
 function overview() {
-  const plots = DATA.boards.flatMap((board) => board.plots.find((plot) => plot.title.startsWith(`${board.label} against`)) ?? []);
+  const plots = DATA.boards.flatMap((board) => {
+    const plot = board.plots.find((each) => each.title.startsWith(`${board.label} against`));
+    return plot ? [plotCard(plot, about(board))] : [];
+  });
   return [
     el("h1", {}, "Which parser to trust"),
     el("p", { class: "faint" }, `From the store ${DATA.store}, by parserig ${DATA.version}.`),
     el("div", { class: "grid findings" }, DATA.boards.map(finding)),
     leaderboard(),
-    el("div", { class: "grid plots" }, plots.map(plotCard)),
+    el("div", { class: "grid plots" }, plots),
   ];
 }
 
@@ -72,7 +78,7 @@ function boardView(number, state) {
   const board = DATA.boards[number];
   const card = (table) => tableCard(table, /cost|price|self-test|people/i.test(table.title.split(":")[0]) ? null : (labels) => itemsAddress(number, labels));
   const views = {
-    scores: () => [board.tables.slice(0, 1).map(card), el("div", { class: "grid plots" }, board.plots.map(plotCard)), board.tables.slice(1).map(card)],
+    scores: () => [board.tables.slice(0, 1).map(card), el("div", { class: "grid plots" }, board.plots.map((plot) => plotCard(plot))), board.tables.slice(1).map(card)],
     items: () => explorer(board, state),
     origin: () => Object.entries(board.origins).map(([name, pairs]) => el("section", { class: "card" }, el("h2", {}, name || "All rows"), facts(pairs))),
   };

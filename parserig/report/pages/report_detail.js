@@ -89,8 +89,8 @@ function detailView(board, chunk, id, preferred) {
   const options = names.map((name) => [name, name]);
   const sides = names.slice(0, 2).map((name) => pane("Parser", options, name, (chosen) => (isLayout ? boxesPane : parsePane)(chunk, detail, chosen)));
   return [
-    el("h2", {}, withStrikes(detail.heading)),
-    el("p", { class: "note" }, `${id} · ${chunk.name}`),
+    el("h2", {}, board.track === "redline" ? detail.heading.split("~~").map((part, index) => (index % 2 ? el("s", {}, part) : part)) : detail.heading),
+    el("p", { class: "note" }, id.startsWith(chunk.name) ? id : `${id} · ${chunk.name}`),
     detail.lines && facts(detail.lines),
     el("div", { class: "scroll verdicts" }, el("table", {},
       el("thead", {}, el("tr", {}, detail.columns.map((name) => el("th", { class: "text" }, name)))),

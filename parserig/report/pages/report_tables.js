@@ -68,11 +68,11 @@ async function downloadPng(plot) {
   canvas.toBlob((blob) => download(`${plot.name}.png`, blob, "image/png"));
 }
 
-function plotCard(plot) {
+function plotCard(plot, caption) {
   const dark = svgAddress(plot.svg.replaceAll(DATA.ink, "#e6e8eb"));
   return el("figure", { class: "card" },
     el("picture", {}, el("source", { media: "(prefers-color-scheme: dark)", srcset: dark }), el("img", { src: svgAddress(plot.svg), alt: plot.title })),
-    el("div", { class: "row" },
+    el("div", { class: "row" }, el("small", {}, caption),
       el("button", { class: "small", onclick: () => download(`${plot.name}.svg`, plot.svg, "image/svg+xml") }, "SVG"),
       el("button", { class: "small", onclick: () => downloadPng(plot) }, "PNG")));
 }
