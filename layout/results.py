@@ -141,3 +141,7 @@ class LayoutResult(Struct):
     # If false, the parsers that could not finish have no row, and the last note says why.
     complete: bool = True
     notes: list[str] = []
+    # The rows that were asked for, and that the run did not finish.
+    unfinished: list[str] = []
+    # Of the ids of the pages that were scored.
+    pages_hash: str = ""

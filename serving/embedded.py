@@ -4,14 +4,13 @@ import io
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from parserig.core.extras import has_local_extra, install_line
 from parserig.core.errors import InputError, InstrumentError
+from parserig.core.extras import has_local_extra, install_line
 from parserig.core.origin import origin_now
 from parserig.core.records import Attempt, ModelIdentity
 from parserig.core.store import Store

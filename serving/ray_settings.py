@@ -7,8 +7,8 @@ from pathlib import Path
 
 import platformdirs
 
-from parserig.core.extras import install_line
 from parserig.core.errors import InputError
+from parserig.core.extras import install_line
 from parserig.core.files import write_atomically
 
 _SILENT = {

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from parserig.core.errors import InputError
-from parserig.core.hub import hub_access
+from parserig.core.hub import from_hub
 from parserig.core.keys import content_key
 
 # Repositories also hold the same weights for other runtimes.
@@ -28,21 +28,15 @@ def folder_revision(folder: Path) -> str:
 
 
 def hub_commit(name: str, revision: str = "main") -> str:
-    with hub_access(name):
-        from huggingface_hub import hf_hub_download
-
-        # The hub's cache names each snapshot folder by its commit.
-        return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+    # The hub's cache names each snapshot folder by its commit.
+    return from_hub("hf_hub_download", name, filename="config.json", revision=revision).parent.name
 
 
 def download(name: str, revision: str | None) -> Path:
     """The folder of weights, downloaded if need be."""
     if folder := weights_folder(name):
         return folder
-    with hub_access(name):
-        from huggingface_hub import snapshot_download
-
-        return Path(snapshot_download(name, revision=revision, ignore_patterns=_OTHER_RUNTIMES))
+    return from_hub("snapshot_download", name, revision=revision, ignore_patterns=_OTHER_RUNTIMES)
 
 
 def is_downloaded(name: str, revision: str) -> bool:

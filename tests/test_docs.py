@@ -37,7 +37,11 @@ RUN_ELSEWHERE = {
 
 def commands(page):
     blocks = re.findall(r"^```\w*\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-    found = (re.match(r"(?:uv run |srun .* )?parserig (.*?)(?: +#.*)?$", line) for block in blocks for line in block.split("\n"))
+    found = (
+        re.match(r"(?:uv run |srun .* )?parserig (.*?)(?: +#.*)?$", line)
+        for block in blocks
+        for line in block.split("\n")
+    )
     return [each[1] for each in found if each]
 
 
@@ -104,7 +108,11 @@ def test_the_commands_of(page, stand_in, monkeypatch):
     lay_out_files("\n".join(commands(page)), stand_in.reader)
     for typed in commands(page):
         line = re.sub(r"\S+@(URL|http\S+)|MODEL", stand_in.reader, typed)
-        line = line.replace("redline SUITE", "redline redlines").replace("SUITE", "my-suite").replace("TRUTH", "truth.json")
+        line = (
+            line.replace("redline SUITE", "redline redlines")
+            .replace("SUITE", "my-suite")
+            .replace("TRUTH", "truth.json")
+        )
         # Real OCR of every page would take minutes.
         line += " --limit 1" * bool(re.match("(qa my-forms|redline suite .*(rapidocr|scanned))", line))
         if elsewhere := next((test for pattern, test in RUN_ELSEWHERE.items() if re.search(pattern, line)), None):
@@ -121,4 +129,7 @@ def test_links_lead_somewhere():
             assert linked.exists(), (page.name, target)
             if anchor:
                 headings = re.findall("^#+ (.*)", linked.read_text(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], (page.name, anchor)
+                assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], (
+                    page.name,
+                    anchor,
+                )

@@ -169,3 +169,18 @@ def test_demo():
     assert {
         path: path.stat().st_mtime_ns for kind in ("parses", "replies") for path in Path("runs", kind).rglob("*.json")
     } == stored
+
+
+def test_a_refusing_proxy_leaves_what_is_cached_usable(monkeypatch):
+    import httpx2
+    import huggingface_hub
+
+    from parserig.serving.weights import hub_commit
+
+    def refused(*_, local_files_only=False, **__):
+        if not local_files_only:
+            raise httpx2.ProxyError("403 Forbidden")
+        return "snapshots/abc/config.json"
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refused)
+    assert hub_commit("owner/name") == "abc"

@@ -77,7 +77,12 @@ def test_scripts_never_replace_an_edited_file():
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("re", ["redline", "report", "review"]), ("qa --rea", ["--reader"]), ("qa --parser chan", ["chandra-2"]), ("build f", ["forms"])],
+    [
+        ("re", ["redline", "report", "review"]),
+        ("qa --rea", ["--reader"]),
+        ("qa --parser chan", ["chandra-2"]),
+        ("build f", ["forms"]),
+    ],
 )
 def test_completion(typed, offered):
     words = {"COMP_WORDS": f"parserig {typed}", "COMP_CWORD": str(len(typed.split()))}

@@ -222,7 +222,29 @@ def test_compare_finds_a_regression_and_its_items(suite, stand_in):
     write("parserig.toml", f"[endpoints.{json.dumps(stand_in.url)}]\nattempts = 1")
     stand_in.reply = lambda _: (500, {}, {})
     api.qa(suite, predictions=saved("p", range(12)), reader=stand_in.reader, out="slip")
-    run("compare", "a", "slip", status=1)
+    api.qa(suite, predictions={"other": "p"}, reader="none", out="slip")
+    assert "the newest run of p is unfinished" in run("compare", "a", "slip", status=1).stdout
+    assert "p" not in api.report("slip").boards[0].rows
+
+
+def test_compare_does_not_pass_over_what_it_left_out(suite):
+    api.qa(suite, predictions=saved("p") | saved("q") | saved("r"), reader="none", out="a")
+    api.qa(suite, predictions=saved("p") | saved("q"), reader="none", out="fewer")
+    assert "r is not compared" in run("compare", "a", "fewer", status=1).stdout
+    run("compare", "fewer", "a")
+    shutil.copytree("a", "later")
+    api.qa(suite, predictions=saved("p", range(12)), reader="none", out="later", limit=2)
+    assert not api.compare("a", "later").complete
+
+
+def test_pair_boards_go_by_rating_and_compare_only_against_one_baseline(stand_in):
+    stand_in.reply = knows_the_truth
+    docs, predictions = planted({"base": [1] * 8, "second": [2] * 8, "best": [3] * 8})
+    api.pair(docs, "base", predictions=predictions, judge=stand_in.reader, all_pairs=True)
+    assert {name: row.tier for name, row in api.report().boards[0].rows.items()} == {"best": 1, "second": 2, "base": 3}
+    planted({"base": [9] * 8})
+    api.pair(docs, "base", predictions=predictions, judge=stand_in.reader, all_pairs=True, out="later")
+    assert "same judge and baseline" in run("compare", "runs", "later", status=2).stderr
 
 
 def test_compare_on_layout():

@@ -1,5 +1,6 @@
 """One leaderboard, whatever its track."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, Protocol, TypeVar
@@ -44,6 +45,12 @@ class Standing:
     correct: float | None = None
     # From 1. No parser is shown to be worse than the first of its tier.
     tier: int | None = None
+    # What it is ranked by, where that is not its value.
+    rating: float | None = None
+
+    @property
+    def merit(self) -> float:
+        return next((each for each in (self.rating, self.value) if each is not None), -math.inf)
 
 
 @dataclass(frozen=True)
@@ -88,14 +95,19 @@ class Board(Generic[Result]):
     standings: list[Standing]
     # By row, each item's score from 0 to 1.
     items: Callable[[], dict[str, dict[str, float]]]
-    is_complete: bool
+    # The rows whose newest run did not finish. An older score of theirs is not shown.
+    unfinished: list[str]
     instruments: list[Instrument] = field(default_factory=list)
     # Why no parser is ranked above another.
     withheld: str | None = None
 
     def __post_init__(self) -> None:
-        places = ("ceiling", "parser", "baseline", "floor")
-        self.standings.sort(key=lambda each: (places.index(each.place), each.value is None, -(each.value or 0)))
+        places = {"ceiling": 0, "parser": 1, "baseline": 1, "floor": 2}
+        self.standings.sort(key=lambda each: (places[each.place], -each.merit, each.place == "baseline"))
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.unfinished
 
     @property
     def parsers(self) -> list[Standing]:
@@ -106,29 +118,33 @@ class Board(Generic[Result]):
         self.add_tiers_by(lambda first, other: (first, other) in decided)
 
     def add_tiers_by(self, beats: Callable[[str, str], bool]) -> None:
-        ranked = sorted((each for each in self.parsers if each.value is not None), key=lambda each: -(each.value or 0))
         first, tier = None, 0
-        for each in ranked:
+        for each in (each for each in self.parsers if each.value is not None):
             if first is None or beats(first, each.name):
                 first, tier = each.name, tier + 1
             each.tier = tier
 
 
+class Run(Protocol[T]):
+    origin: Origin
+    parsers: dict[str, T]
+    unfinished: list[str]
+
+
 def newest_rows(
-    runs: Sequence[tuple[Origin, Mapping[str, T]]], source_of: Callable[[T], Source]
-) -> tuple[dict[str, T], dict[str, Origin]]:
-    """Each name's newest row, and its origin. A parser that read other bytes than the newest did is left out."""
-    rows: dict[str, T] = {}
-    origins: dict[str, Origin] = {}
-    documents = None
-    for origin, own in sorted(runs, key=lambda run: run[0].time):
-        rows |= own
-        origins |= dict.fromkeys(own, origin)
-        documents = next((source_of(row).data_hash for row in own.values() if source_of(row).parser), documents)
-    rows = {
-        name: row for name, row in rows.items() if not source_of(row).parser or source_of(row).data_hash == documents
-    }
-    return rows, origins
+    runs: Sequence[Run[T]], source_of: Callable[[T], Source | None]
+) -> tuple[dict[str, T], dict[str, Origin], list[str]]:
+    """From runs that are oldest first: each name's newest row, its origin, and the names that are unfinished.
+
+    A parser that read other bytes than the newest did is left out.
+    """
+    newest = {name: run for run in runs for name in (*run.parsers, *run.unfinished)}
+    rows = {name: run.parsers[name] for name, run in newest.items() if name not in run.unfinished}
+    read = {name: source.data_hash for name, row in rows.items() if (source := source_of(row)) and source.parser}
+    last = max(read, key=lambda name: newest[name].origin.time, default="")
+    rows = {name: row for name, row in rows.items() if name not in read or read[name] == read[last]}
+    unfinished = [name for name, run in newest.items() if name in run.unfinished]
+    return rows, {name: newest[name].origin for name in rows}, unfinished
 
 
 def grouped(keyed: Iterable[tuple[str, T]], origin_of: Callable[[T], Origin]) -> dict[str, list[T]]:

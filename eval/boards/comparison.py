@@ -51,21 +51,23 @@ def _pairs(before: Sequence[str], after: Sequence[str]) -> list[tuple[str, str]]
     return [(name, name) for name in before if name in after]
 
 
-def changes(before: Board[Any], after: Board[Any], max_drop: float, notes: list[str]) -> Iterator[Change]:
+def changes(
+    before: Board[Any], after: Board[Any], max_drop: float, notes: list[str], gaps: list[str]
+) -> Iterator[Change]:
+    """`gaps` gets what may hide a regression, and `notes` what can't."""
     counts = before.measure.counts, after.measure.counts
     pairs = _pairs(list(counts[0]), list(counts[1]))
-    for side, board, paired in zip(
-        ("first", "second"), (before, after), ({a for a, _ in pairs}, {b for _, b in pairs}), strict=True
-    ):
-        if alone := [each.name for each in board.standings if each.place == "parser" and each.name not in paired]:
-            why = board.withheld or f"only the {side} store scores it"
-            notes += [f"{board.label}: {name} is not compared: {why}." for name in alone]
+    why = before.withheld or after.withheld or "the second store has no score for it"
+    for name in (each.name for each in before.standings if each.place == "parser"):
+        if name not in dict(pairs):
+            gaps.append(f"{before.label}: {name} is not compared: {why}.")
+    notes += [f"{after.label}: {name} is new." for name in counts[1] if name not in dict(pairs).values()]
     values = [{each.name: each.value for each in board.parsers} for board in (before, after)]
     items = before.items(), after.items()
     for old, new in pairs:
         was, now = values[0][old], values[1][new]
         if was is None or now is None:
-            notes.append(f"{after.label}: {new} has no score to compare.")
+            (notes if was is None else gaps).append(f"{after.label}: {new} has no score to compare.")
             continue
         (found,) = replace(after.measure, counts={"after": counts[1][new], "before": counts[0][old]}).differences()
         low, high = found.ci if found.a == "after" else (-found.ci[1], -found.ci[0])

@@ -21,13 +21,12 @@ def _counts(row: Row, stage: str) -> np.typing.NDArray[np.int64]:
 
 
 def _conditions(result: LayoutResult) -> str:
-    pages = next((_page_ids(row) for row in result.parsers.values()), result.pages)
-    return content_key(replace(result.truth, path=""), pages, result.protocol)
+    return content_key(replace(result.truth, path=""), result.pages_hash, result.protocol)
 
 
 def _board(conditions: str, runs: Sequence[LayoutResult]) -> Board[LayoutResult]:
     newest = runs[-1]
-    rows, origins = newest_rows([(run.origin, run.parsers) for run in runs], lambda row: row.source)
+    rows, origins, unfinished = newest_rows(runs, lambda row: row.source)
     # In the order that the command resamples them.
     order = np.argsort(next(map(_page_ids, rows.values()), []))
     measures = [
@@ -54,7 +53,7 @@ def _board(conditions: str, runs: Sequence[LayoutResult]) -> Board[LayoutResult]
             name: dict(zip(_page_ids(row), f1_of(_counts(row, "adjusted"), undefined=1.0).tolist(), strict=True))
             for name, row in rows.items()
         },
-        newest.complete,
+        unfinished,
     )
     board.add_tiers(result.differences)
     return board

@@ -36,11 +36,20 @@ def load_boards(store: Store, notes: list[str], may_be_empty: bool = False) -> l
     return boards
 
 
-def _merit(board: Board[Any]) -> tuple[bool, bool, datetime]:
-    return bool(board.parsers), not any(each.trail.is_limited for each in board.standings), board.result.origin.time
+def _merit(board: Board[Any]) -> tuple[bool, datetime]:
+    is_whole = bool(board.standings) and not any(each.trail.is_limited for each in board.standings)
+    return is_whole, board.result.origin.time
+
+
+def _best(boards: Sequence[Board[Any]], merit: Callable[[Board[Any]], Any]) -> list[Board[Any]]:
+    best = {(board.track, board.subject, board.setting): board for board in sorted(boards, key=merit)}
+    return [board for board in boards if any(board is each for each in best.values())]
 
 
 def current(boards: Sequence[Board[Any]]) -> list[Board[Any]]:
     """Where a suite was scored in several states, the newest, and a whole one before one with --limit."""
-    best = {(board.track, board.subject, board.setting): board for board in sorted(boards, key=_merit)}
-    return [board for board in boards if any(board is each for each in best.values())]
+    return _best(boards, _merit)
+
+
+def newest(boards: Sequence[Board[Any]]) -> list[Board[Any]]:
+    return _best(boards, lambda board: board.result.origin.time)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from parserig.core.keys import content_key
-from parserig.eval.boards.board import Board, Instrument, Measure, Standing, grouped, stored
+from parserig.eval.boards.board import Board, Instrument, Measure, Standing, grouped, newest_rows, stored
 from parserig.eval.pair_track.bouts import totals, units_of
 from parserig.eval.pair_track.results import Match, PageDetail, PairResult
 
@@ -24,26 +24,27 @@ def _counts(match: Match, result: PairResult) -> NDArray[np.float64]:
     )
 
 
-def _joined(runs: Sequence[PairResult]) -> list[PairResult]:
-    """Runs against the same baseline output share a table. Ratings hold only among the parsers of one run."""
-    newest = runs[-1]
-    if newest.method.all_pairs or newest.baseline not in newest.entrants:
-        return [newest]
-    baseline = newest.entrants[newest.baseline].source
-    alike = [run for run in runs[:-1] if run.complete and run.entrants[run.baseline].source == baseline]
-    return [*alike, newest]
+def _conditions(run: PairResult) -> str:
+    """A win rate means nothing without the baseline's own output."""
+    source = run.entrants[run.baseline].source if run.baseline in run.entrants else None
+    baseline = run.baseline, source and (source.data_hash, source.parser)
+    return content_key(run.data_hash, baseline, run.judge, run.prompt_hash, run.method)
 
 
 def _board(conditions: str, runs: Sequence[PairResult]) -> Board[PairResult]:
     newest = runs[-1]
-    run_of = {name: run for run in runs for name in run.entrants}
-    matches = {name: match for run in runs for name, match in run.parsers.items()}
+    # Ratings hold only among the parsers of one run.
+    runs = [newest] if newest.method.all_pairs else runs
+    matches, _, unfinished = newest_rows(runs, lambda _: None)
+    run_of = {name: run for run in runs for name in run.entrants if name in (*matches, newest.baseline)}
     entrants = {name: run.entrants[name] for name, run in run_of.items()}
     winner = newest.winner if entrants.keys() == newest.entrants.keys() else None
-    result = replace(newest, parsers=matches, entrants=entrants, winner=winner)
+    other_pairs = newest.other_pairs if newest.complete else []
+    result = replace(newest, parsers=matches, other_pairs=other_pairs, entrants=entrants, winner=winner)
     standings = []
     for name, each in entrants.items():
         standing = Standing(name, None, None, each.failed_pages, each.source, stored(each.trail), run_of[name].origin)
+        standing.rating = each.rating
         if match := matches.get(name):
             standing.value, standing.ci = match.win_rate, match.ci
         else:
@@ -65,7 +66,7 @@ def _board(conditions: str, runs: Sequence[PairResult]) -> Board[PairResult]:
             name: {page_name(page): page.score for page in stored(match.details) if page.score is not None}
             for name, match in matches.items()
         },
-        newest.complete,
+        unfinished,
         [Instrument("judge", run.judge, run.judge_usage, list(run.parsers)) for run in runs if run in run_of.values()],
         withheld,
     )
@@ -77,5 +78,5 @@ def _board(conditions: str, runs: Sequence[PairResult]) -> Board[PairResult]:
 
 
 def pair_boards(results: Sequence[PairResult]) -> list[Board[PairResult]]:
-    keyed = ((content_key(run.data_hash, run.baseline, run.judge, run.prompt_hash, run.method), run) for run in results)
-    return [_board(conditions, _joined(runs)) for conditions, runs in grouped(keyed, lambda run: run.origin).items()]
+    groups = grouped(((_conditions(result), result) for result in results), lambda run: run.origin)
+    return [_board(conditions, runs) for conditions, runs in groups.items()]

@@ -16,16 +16,24 @@ from parserig.eval.qa_track.results import Detail, QAResult, Row
 
 
 def _by_reader(result: QAResult) -> Iterator[tuple[str, QAResult]]:
-    finished = {name: row for name, row in result.parsers.items() if not row.unanswered}
     floor, ceiling = (row if row and not row.unanswered else None for row in (result.floor, result.ceiling))
-    read = {name: row for name, row in finished.items() if row.reader != SAVED_ANSWERS}
+    read = {name: row for name, row in result.parsers.items() if row.reader != SAVED_ANSWERS}
     clusters = [question.cluster for question in stored(result.questions)]
     suite = result.suite.data_hash, clusters, result.protocol
-    if read or not result.complete:
+    if read or result.unfinished:
         part = replace(result, parsers=read, floor=floor, ceiling=ceiling)
         yield content_key(suite, result.reader, result.prompt_hash), part
-    if answered := {name: row for name, row in finished.items() if row.reader == SAVED_ANSWERS}:
-        part = replace(result, parsers=answered, reader=None, prompt_hash=None, floor=None, ceiling=None, complete=True)
+    if answered := {name: row for name, row in result.parsers.items() if row.reader == SAVED_ANSWERS}:
+        part = replace(
+            result,
+            parsers=answered,
+            reader=None,
+            prompt_hash=None,
+            floor=None,
+            ceiling=None,
+            complete=True,
+            unfinished=[],
+        )
         yield content_key(suite, SAVED_ANSWERS), part
 
 
@@ -55,7 +63,7 @@ def _items(result: QAResult) -> dict[str, dict[str, float]]:
 
 def _board(conditions: str, runs: Sequence[QAResult]) -> Board[QAResult]:
     newest = runs[-1]
-    rows, origins = newest_rows([(run.origin, run.parsers) for run in runs], lambda row: row.source)
+    rows, origins, unfinished = newest_rows(runs, lambda row: row.source)
     reader = newest.reader.name if newest.reader else next((row.reader for row in rows.values()), None)
     measures = [
         Measure(name, {parser: np.array(row.tallies)[:, index] for parser, row in rows.items() if getattr(row, name)})
@@ -79,7 +87,7 @@ def _board(conditions: str, runs: Sequence[QAResult]) -> Board[QAResult]:
         result,
         standings,
         lambda: _items(result),
-        newest.complete,
+        unfinished,
         [
             Instrument("reader", run.reader, run.reader_usage, list(run.parsers))
             for run in runs

@@ -47,13 +47,9 @@ def _standing(name: str, row: Row, origin: Origin, result: RedlineResult, place:
     return Standing(name, value, ci, row.failed_docs, row.source, stored(row.trail), origin, place, correct)
 
 
-def _finished(result: RedlineResult) -> dict[str, Row]:
-    return {name: row for name, row in result.parsers.items() if "not_asked" not in row.outcomes}
-
-
 def _board(conditions: str, runs: Sequence[RedlineResult]) -> Board[RedlineResult]:
     newest = runs[-1]
-    rows, origins = newest_rows([(run.origin, _finished(run)) for run in runs], lambda row: row.source)
+    rows, origins, unfinished = newest_rows(runs, lambda row: row.source)
     measures = [Measure("strike_score", {name: np.array(row.tallies) for name, row in rows.items()}, strike_score)]
     if newest.reader:
         deal_of = {question.id: newest.deals[question.documents[0]] for question in stored(newest.questions)}
@@ -80,7 +76,7 @@ def _board(conditions: str, runs: Sequence[RedlineResult]) -> Board[RedlineResul
         result,
         standings,
         lambda: {name: _items(row) for name, row in named_rows(result).items()},
-        newest.complete,
+        unfinished,
     )
     for run in (run for run in runs if run.origin in origins.values()):
         if run.reader:

@@ -179,6 +179,8 @@ class PairResult(Struct):
     judge_usage: Usage = field(default_factory=Usage)
     complete: bool = True
     notes: list[str] = []
+    # The rows that were asked for, and that the run did not finish.
+    unfinished: list[str] = []
 
     @property
     def matches(self) -> list[Match]:

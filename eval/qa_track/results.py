@@ -144,5 +144,7 @@ class QAResult(Struct):
     reader_usage: Usage = field(default_factory=Usage)
     complete: bool = True
     notes: list[str] = []
+    # The rows that were asked for, and that the run did not finish.
+    unfinished: list[str] = []
     # In the order of each row's details.
     questions: list[ScoredQuestion] | UnsetType = UNSET

@@ -155,3 +155,5 @@ class RedlineResult(Struct):
     deals: dict[str, int] = {}
     complete: bool = True
     notes: list[str] = []
+    # The rows that were asked for, and that the run did not finish.
+    unfinished: list[str] = []

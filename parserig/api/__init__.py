@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from parserig.core.errors import InputError, InstrumentError, RigError
 
 if TYPE_CHECKING:
-    from parserig.api.scripts_command import ScriptsResult, scripts
     from parserig.api.build_boxes_command import BuildBoxesResult, build_boxes
     from parserig.api.build_forms_command import BuildFormsResult, build_forms
     from parserig.api.build_negotiation_command import build_negotiation
@@ -33,6 +32,7 @@ if TYPE_CHECKING:
     from parserig.api.report_command import ReportResult, report
     from parserig.api.review_command import ReviewResult, review
     from parserig.api.run_command import RunResult, run
+    from parserig.api.scripts_command import ScriptsResult, scripts
     from parserig.api.smoke_command import SmokeResult, smoke
     from parserig.eval.boards.comparison import CompareResult
     from parserig.eval.latency_results import LatencyResult
@@ -43,7 +43,6 @@ if TYPE_CHECKING:
     from parserig.layout.results import LayoutResult
 
 __all__ = [
-"scripts", "ScriptsResult",
     "BuildBoxesResult",
     "BuildFormsResult",
     "BuildNegotiationResult",
@@ -69,6 +68,7 @@ __all__ = [
     "ReviewResult",
     "RigError",
     "RunResult",
+    "ScriptsResult",
     "SmokeResult",
     "build_boxes",
     "build_forms",
@@ -92,6 +92,7 @@ __all__ = [
     "report",
     "review",
     "run",
+    "scripts",
     "smoke",
 ]
 

@@ -12,8 +12,8 @@ from msgspec import Struct
 from parserig.api.checks import Check
 from parserig.api.models_command import models
 from parserig.core.errors import counted
-from parserig.core.origin import usable_cores
 from parserig.core.extras import install_line
+from parserig.core.origin import usable_cores
 from parserig.core.settings import load_settings
 from parserig.serving.gpus import find_gpus
 

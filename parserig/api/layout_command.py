@@ -163,7 +163,10 @@ def layout(
     if faults:
         result.complete, result.notes = False, ["\n".join(faults)]
     sources = {name: row.source for name, row in rows.items()}
-    store.put_result("layout", content_key(result.protocol, result.pages, facts, sources), result)
+    result.pages_hash = content_key(gold.ids)
+    result.unfinished = [recipe.name for recipe in recipes if recipe.name not in rows]
+    key = content_key(result.protocol, result.pages_hash, facts, sources, result.unfinished)
+    store.put_result("layout", key, result)
     for row in rows.values():
         row.trail = UNSET
         if not details:

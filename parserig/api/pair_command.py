@@ -198,7 +198,8 @@ def pair(
         }
         entrant.trail = Trail(command, len(documents) < len(paths), store.put_evidence(texts), efforts.get(name))
     sources = {name: entrant.source for name, entrant in result.entrants.items()}
-    key = content_key(baseline, data_hash, method, result.judge, PROMPT_HASH, sources, result.complete)
+    result.unfinished = [] if result.complete else candidates
+    key = content_key(baseline, data_hash, method, result.judge, PROMPT_HASH, sources, result.unfinished)
     store.put_result("pair", key, result)
     for entrant in result.entrants.values():
         entrant.trail = UNSET

@@ -140,7 +140,10 @@ def qa(
     for entrant, row in zip(every, rows, strict=True):
         row.trail = _trail(entrant, asked, trail, store)
     sources = {name: row.source for name, row in result.parsers.items()}
-    store.put_result("qa", content_key(result.protocol, result.suite, result.reader, sources, result.complete), result)
+    result.unfinished = [run.identity.name for run in runs if run.fault]
+    result.unfinished += [name for name, row in result.parsers.items() if row.unanswered]
+    key = content_key(result.protocol, result.suite, result.reader, sources, result.complete, result.unfinished)
+    store.put_result("qa", key, result)
     for row in rows:
         row.trail = row.tallies = UNSET
         if not details:

@@ -222,7 +222,9 @@ def redline(
         is_limited = len(asked.questions) < len(whole.questions)
         row.trail = Trail(command, is_limited, store.put_evidence(texts), effort, dict(prices))
     sources = {name: (row.source, row.parses) for name, row in result.parsers.items()}
-    key = content_key(facts, split, asks, result.reader, result.judge, sources, result.complete)
+    result.unfinished = [recipe.name for recipe in recipes if recipe.name not in result.parsers]
+    result.unfinished += [name for name, row in result.parsers.items() if "not_asked" in row.outcomes]
+    key = content_key(facts, split, asks, result.reader, result.judge, sources, result.complete, result.unfinished)
     store.put_result("redline", key, result)
     for row in rows:
         row.trail = row.tallies = UNSET

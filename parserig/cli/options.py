@@ -27,7 +27,14 @@ protocol = click.option(
     type=click.Choice([str(each) for each in Protocol]),
     help="realdocbench repeats the released scorer, faults included.  [default: parserig]",
 )
-parsers = click.option("--parser", "parsers", multiple=True, metavar="NAME", shell_complete=_parser_names, help="A parser to run; see `models`.")
+parsers = click.option(
+    "--parser",
+    "parsers",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=_parser_names,
+    help="A parser to run; see `models`.",
+)
 reader = click.option(
     "--reader",
     metavar="MODEL",

@@ -76,6 +76,10 @@ def interval(draws: Floats, documents: int, bounds: Interval = (0.0, 1.0)) -> In
     if documents < 2 or not defined.size:
         return bounds
     low, high = np.percentile(defined, [2.5, 97.5])
+    if low == high and bounds == (0.0, 1.0) and low in bounds:
+        # No draw can differ when every document is all right or all wrong. This is Clopper and Pearson's bound.
+        least = 0.025 ** (1 / documents)
+        return (least, 1.0) if low else (0.0, 1 - least)
     return float(low), float(high)
 
 

@@ -1,29 +1,34 @@
 """Data sets and models on the Hugging Face Hub."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
+from typing import Any, Literal
 
 from parserig.core.errors import InputError, InstrumentError
 
 DATASET_PREFIX = "hf://datasets/"
 
 
-@contextmanager
-def hub_access(name: str) -> Iterator[None]:
-    """Turn the hub's failures into ours. Import huggingface_hub inside, where telemetry is off."""
+def from_hub(function: Literal["hf_hub_download", "snapshot_download"], name: str, **options: Any) -> Path:
+    """Call the hub's client with telemetry off, and turn its failures into ours."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import huggingface_hub
+    from httpx2 import HTTPError, ProxyError
     from huggingface_hub import errors
 
+    download = getattr(huggingface_hub, function)
     try:
-        yield
+        with suppress(ProxyError):
+            return Path(download(name, **options))
+        # The client turns to its cache after any other fault of the network. Compute nodes often have such a proxy.
+        return Path(download(name, **options, local_files_only=True))
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError, errors.HFValidationError) as error:
         raise InputError(
             f"{name} is not on the Hugging Face Hub, or not open to you; "
             "check the name, and run `hf auth login` if it is private or gated"
         ) from error
-    except (OSError, errors.EntryNotFoundError) as error:
+    except (OSError, HTTPError, errors.EntryNotFoundError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise InstrumentError(
             f"can't download {name} from the Hugging Face Hub ({reason}). "
@@ -43,7 +48,4 @@ def local_dataset(source: str, realdocbench: str) -> Path:
         name = realdocbench
     elif not source.startswith(DATASET_PREFIX):
         raise InputError(f"{source}: no such file or folder; give a path, `realdocbench` or {DATASET_PREFIX}OWNER/NAME")
-    with hub_access(name):
-        from huggingface_hub import snapshot_download
-
-        return Path(snapshot_download(name, repo_type="dataset", revision=revision or None))
+    return from_hub("snapshot_download", name, repo_type="dataset", revision=revision or None)

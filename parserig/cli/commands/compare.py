@@ -7,7 +7,7 @@ import click
 
 from parserig import api
 from parserig.cli import options
-from parserig.cli.output import require_complete, show
+from parserig.cli.output import show
 
 REGRESSED = 3
 
@@ -32,6 +32,4 @@ def compare(as_json: bool, style: str, **given: Any) -> None:
 
     result = api.compare(**given)
     show(result, lambda: compare_tables(result), as_json, style)
-    if result.regressed:
-        sys.exit(REGRESSED)
-    require_complete(result)
+    sys.exit(REGRESSED if result.regressed else 0 if result.complete else 1)

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from parserig import __version__
 from parserig.core.bootstrap import MIN_DIFFERING_DOCUMENTS
-from parserig.core.errors import counted
+from parserig.core.errors import counted, some_of
 from parserig.core.files import write_atomically
 from parserig.core.parses import CLASSES
 from parserig.core.store import Store
@@ -167,7 +167,7 @@ def warnings_of(board: Board[Any]) -> list[str]:
         )
         > 1
         and 0 < documents < MIN_DIFFERING_DOCUMENTS,
-        "The newest run is incomplete; its unfinished rows are left out.": not board.is_complete,
+        f"Left out, as their newest run is incomplete: {some_of(board.unfinished)}.": board.unfinished,
         f"No ranking: {board.withheld}.": board.withheld,
         "Only part of the suite was scored (--limit).": any(each.trail.is_limited for each in board.standings),
         "Some gold is model-labelled, and no person has confirmed it.": board.track == "qa"
