@@ -1,6 +1,7 @@
 """Label names to the nine classes, and the classes to a truth that has fewer."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -38,11 +39,15 @@ _STAND_INS = {
 }
 
 
+def plain_label(name: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).lower()))
+
+
 def class_of(name: str, overrides: Mapping[str, str]) -> int:
     """An index into CLASSES, DROPPED or UNKNOWN."""
     label = overrides.get(name)
     if label is None and name not in _DROPPED_NAMES:
-        label = LABEL_MAP.get("_".join(re.findall(r"[^\W_]+", name.lower())))
+        label = LABEL_MAP.get(plain_label(name))
         if label is None:
             return UNKNOWN
     return CLASSES.index(label) if label in CLASSES else DROPPED

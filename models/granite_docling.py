@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from parserig.core.parses import Page
+from parserig.models.decoding import docling_json
 from parserig.models.decoding.attempts import WholePage, warming
 from parserig.models.decoding.doctags import fill_from_doctags
 from parserig.serving.recipe import Imported, Picture, ServedRecipe, Serving
@@ -11,17 +12,8 @@ from parserig.serving.recipe import Imported, Picture, ServedRecipe, Serving
 if TYPE_CHECKING:
     from parserig.core.render import Pages
 
-LABELS = {
-    "title": "heading",
-    "section_header": "section_heading",
-    "page_header": "header",
-    "page_footer": "footer",
-    **dict.fromkeys(("picture", "chart"), "figure"),
-    **dict.fromkeys(("otsl", "table", "document_index"), "table"),
-    **dict.fromkeys(("key_value_region", "form"), "key_value"),
-    **dict.fromkeys(("text", "paragraph", "inline", "list_item", "caption", "footnote", "formula", "code"), "text"),
-    **dict.fromkeys(("checkbox_selected", "checkbox_unselected", "reference", "handwritten_text"), "text"),
-}
+# DocTags spell a table `otsl`. They have no `marker` tag, so that one is printed text.
+LABELS = {name: label for name, label in docling_json.LABELS.items() if name != "marker"} | {"otsl": "table"}
 
 
 def prepare(pages: "Pages", index: int, settings: Mapping[str, Any]) -> Picture:

@@ -12,7 +12,7 @@ import numpy as np
 from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq
 
-from parserig.eval.redline_track.anchors import GRAM, Run, shared_runs
+from parserig.eval.redline_track.anchors import GRAM, Run, shared_fraction, shared_runs
 from parserig.eval.redline_track.dialects import STRUCK, Marked
 from parserig.eval.redline_track.letters import Indexes, letters_of, text_of
 from parserig.eval.redline_track.stretches import CONVINCING, best_reading, matches, matches_from_the_end
@@ -26,6 +26,9 @@ MOST_PINNING_ROUNDS = 4
 LONGEST_COMPARISON = 2_000
 # Any two texts share about two fifths of their letters, in order.
 UNRELATED = 0.55
+# A much longer text holds more of them by chance, so it must also share some whole grams.
+LOPSIDED = 1.25
+FEWEST_SHARED_GRAMS = 0.02
 # How far from its neighbours a cell or line may have been put.
 NEARBY = 1_500
 SHORTEST_MOVABLE = 3
@@ -192,8 +195,14 @@ class Alignment:
         return max(candidates, key=merit)
 
     def _compare(self, start: int, end: int, room: Indexes) -> None:
-        shorter = min(end - start, len(room))
+        shorter, longer = sorted((end - start, len(room)))
         if shorter > LONG_STRETCH:
+            is_lopsided = longer > max(LOPSIDED * shorter, LONGEST_COMPARISON)
+            if (
+                is_lopsided
+                and shared_fraction(self.true.codes[start:end], self.found.codes[room]) < FEWEST_SHARED_GRAMS
+            ):
+                return
             shared = LCSseq.similarity(self.true.text[start:end], text_of(self.found.codes[room]))
             if shared < UNRELATED * shorter:
                 return

@@ -42,6 +42,12 @@ def _occurrences(grams: _Grams, hashes: NDArray[np.uint64]) -> tuple[Indexes, In
     return first, grams.hashes.searchsorted(hashes, "right") - first
 
 
+def shared_fraction(one: Codes, other: Codes) -> float:
+    """Of the shorter text's grams, how many the longer has, anywhere."""
+    shorter, longer = map(_grams, sorted((one, other), key=len))
+    return float((_occurrences(longer, shorter.hashes)[1] > 0).mean()) if shorter.hashes.size else 1.0
+
+
 def _without_overlaps(runs: list[Run], side: int) -> list[Run]:
     trimmed, reached = [], 0
     for run in sorted(runs, key=lambda run: run[side]):

@@ -8,6 +8,7 @@ from typing import get_args
 
 import msgspec
 
+from parserig.core.fields import object_schema
 from parserig.core.keys import content_key
 from parserig.core.origin import origin_now
 from parserig.core.records import Attempt, ReplyRecord, Usage
@@ -76,22 +77,16 @@ def _facts(question: RedlineQuestion) -> dict[str, object]:
 def _request(batch: Sequence[_Case], repeat: int) -> Request:
     ids = [f"a{number}" for number in range(1, len(batch) + 1)]
     answers = [{"id": each, "answer": case.text} for each, case in zip(ids, batch, strict=True)]
-    verdict = {
-        "type": "object",
-        "properties": {
+    verdict = object_schema(
+        {
             "id": {"type": "string", "enum": ids},
             "bucket": {"type": "string", "enum": list(BUCKETS)},
             "why": {"type": "string"},
-        },
-        "required": ["id", "bucket", "why"],
-        "additionalProperties": False,
-    }
-    schema = {
-        "type": "object",
-        "properties": {"verdicts": {"type": "array", "items": verdict, "minItems": len(ids), "maxItems": len(ids)}},
-        "required": ["verdicts"],
-        "additionalProperties": False,
-    }
+        }
+    )
+    schema = object_schema(
+        {"verdicts": {"type": "array", "items": verdict, "minItems": len(ids), "maxItems": len(ids)}}
+    )
     prompt = as_data(json.dumps(_facts(batch[0].question) | {"answers": answers}, ensure_ascii=False, indent=1))
     return Request(INSTRUCTIONS, None, prompt, schema, repeat=repeat)
 

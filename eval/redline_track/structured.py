@@ -1,6 +1,7 @@
 """A parse that is JSON, whose text items carry a strikethrough or underline flag, turned into marked text."""
 
 import json
+import re
 from collections.abc import Iterator
 from html import escape
 from typing import Any
@@ -8,15 +9,15 @@ from typing import Any
 from parserig.models.decoding.docling_json import LABELS, docling_drafts, is_docling
 
 _FLAGS = ("strikethrough", "underline")
+_NOT_SPACE = re.compile(r"\S")
 
 
 def _documents(text: str) -> list[Any]:
     """One value per page, if the parse was saved page by page."""
-    decode, found, rest = json.JSONDecoder().raw_decode, [], text.strip()
-    while rest:
-        value, end = decode(rest)
+    decode, found, end = json.JSONDecoder().raw_decode, [], 0
+    while start := _NOT_SPACE.search(text, end):
+        value, end = decode(text, start.start())
         found.append(value)
-        rest = rest[end:].lstrip()
     return found
 
 

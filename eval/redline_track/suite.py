@@ -8,11 +8,12 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
-from parserig.core.documents import missing_reason, stays_inside
+from parserig.core.documents import SUFFIXES, missing_reason, stays_inside
 from parserig.core.errors import InputError, raise_problems
-from parserig.core.files import decode_json, read_bytes, read_json_lines, read_text
+from parserig.core.files import as_on_disk, composed, decode_json, read_bytes, read_json_lines, read_text
 from parserig.core.hub import DATASET_PREFIX, local_dataset
 from parserig.core.keys import digest
+from parserig.core.links import link_problem
 from parserig.core.suite import repeated_ids
 from parserig.eval.redline_track.strikes import truth_of_oracle
 from parserig.eval.redline_track.truth import Truth
@@ -36,7 +37,7 @@ class RedlineQuestion(Struct, frozen=True, omit_defaults=True):
     """A row of OB-LegalQA, which is also how our suites write one."""
 
     id: str
-    question: str
+    question: Annotated[str, Meta(pattern=r"\S")]
     answer: str
     documents: Annotated[list[str], Meta(min_length=1)]
     answer_detail: str | None = None
@@ -87,17 +88,22 @@ class RedlineSuite:
     # The release names each PDF in its rows.
     released_pdfs: dict[tuple[str, Split], str] | None = None
 
+    def _file(self, name: str, suffixes: Sequence[str]) -> Path:
+        if problem := link_problem(path := as_on_disk(self.folder, name), self.folder, suffixes):
+            raise InputError(problem)
+        return path
+
     def pdf(self, contract: str, split: Split) -> Path:
         if self.released_pdfs is None:
-            return self.folder / PDF_FOLDERS[split] / f"{contract}.pdf"
-        return self.folder / self.released_pdfs[contract, split]
+            return self._file(f"{PDF_FOLDERS[split]}/{contract}.pdf", SUFFIXES)
+        return self._file(self.released_pdfs[contract, split], SUFFIXES)
 
     def view(self, contract: str, name: str) -> Path:
         is_ours = self.released_pdfs is None
-        return self.folder / (f"{name}/{contract}.md" if is_ours else f"views/{contract}.{name}.md")
+        return self._file(f"{name}/{contract}.md" if is_ours else f"views/{contract}.{name}.md", [".md"])
 
     def truth(self, contract: str) -> Truth:
-        if (path := self.folder / "truth" / f"{contract}.json").is_file():
+        if (path := self._file(f"truth/{contract}.json", [".json"])).is_file():
             truth: Truth = decode_json(read_bytes(path), path, Truth, "build the suite again")
             return truth
         return truth_of_oracle(read_text(self.view(contract, "oracle")))
@@ -136,8 +142,8 @@ def _released_pdfs(rows: Sequence[tuple[str, RedlineQuestion]], problems: list[s
 
 
 def _folder_of(source: str) -> Path:
-    if Path(source).exists():
-        return Path(source)
+    if (path := Path(source)).exists():
+        return path.parent if path.name == QUESTIONS_FILE else path
     if source.lower() in RELEASE_NAMES:
         source = f"{DATASET_PREFIX}{RELEASE}@{RELEASE_REVISION}"
     elif not source.startswith(DATASET_PREFIX):
@@ -164,6 +170,10 @@ def load_redline_suite(source: str) -> RedlineSuite:
         contracts = list(manifest.contracts)
     else:
         contracts = sorted(view.stem for view in (folder / "oracle").glob("[!.]*.md"))
+    spelled = {composed(contract): contract for contract in contracts}
+    for _, row in rows:
+        row.documents[:] = [spelled.get(composed(contract), contract) for contract in row.documents]
+    known = set(contracts)
     suite = RedlineSuite(
         folder, contracts, [row for _, row in rows], _released_pdfs(rows, problems) if is_release else None
     )
@@ -171,13 +181,13 @@ def load_redline_suite(source: str) -> RedlineSuite:
     problems += [
         f"{where}: the suite has no contract {contract!r}; use a file's name in oracle/, without .md"
         for where, row in rows
-        for contract in sorted(set(row.documents).difference(contracts))
+        for contract in sorted(set(row.documents) - known)
     ]
     for contract in contracts:
         if not stays_inside(contract):
             problems.append(f"{folder}: the contract id {contract!r} leads out of the suite; use a plain name")
-        elif not suite.view(contract, "oracle").is_file():
-            problems.append(f"{suite.view(contract, 'oracle')} is missing; build or download the suite again")
+        elif reason := missing_reason(oracle := suite.view(contract, "oracle")):
+            problems.append(f"{oracle} {reason}; build or download the suite again")
     raise_problems(problems)
     if not contracts:
         raise InputError(f"{folder}: the suite has no contracts; build it again")

@@ -1,10 +1,12 @@
 """Find a suite, whichever layout it has, and check it before anything is spent on it."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from parserig.core.documents import stays_inside
+from parserig.core.documents import SUFFIXES, stays_inside
 from parserig.core.errors import InputError, raise_problems
 from parserig.core.hub import local_dataset
+from parserig.core.links import link_problem
 from parserig.core.suite import Suite, repeated_ids
 from parserig.eval.suites.native import QUESTIONS_FILE, read_questions
 from parserig.eval.suites.realdocbench import BANK_FILE, HUB_ID, read_bank
@@ -21,15 +23,19 @@ def questions_file(source: str) -> Path:
     return path
 
 
+def _paths_outside(suite: Suite) -> Iterator[str]:
+    for doc, where in suite.first_uses().items():
+        if not stays_inside(doc):
+            yield f"{where}: the document {doc!r} is not inside docs/; give a path relative to docs/"
+        elif problem := link_problem(suite.path_of(doc), suite.folder, SUFFIXES):
+            yield f"{where}: {problem}"
+
+
 def read_suite(path: Path, problems: list[str]) -> Suite:
     """All that can be read of a questions file."""
     questions = (read_bank if path.suffix.lower() == ".json" else read_questions)(path, problems)
     problems += repeated_ids((question.id, question.where) for question in questions)
-    problems += [
-        f"{question.where}: the document {question.doc!r} is not inside docs/; give a path relative to docs/"
-        for question in questions
-        if not stays_inside(question.doc)
-    ]
+    problems += _paths_outside(Suite(path.parent, questions))
     if not (questions or problems):
         problems.append(f"{path}:1: no questions; add at least one")
     disputed = [question for question in questions if question.label == "disputed"]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
 import msgspec
@@ -103,11 +103,12 @@ def _typed_fields(line: QuestionLine, where: str, problems: list[str]) -> dict[s
 def _question(line: QuestionLine, where: str, problems: list[str]) -> Question:
     return Question(
         id=str(line.id),
-        doc=line.doc.replace("\\", "/"),
+        # One document has one name, or it would count as two in the intervals.
+        doc=PurePosixPath(line.doc.strip().replace("\\", "/")).as_posix(),
         text=line.question,
         gold=line.gold,
         types=_typed_fields(line, where, problems),
-        domain=line.domain,
+        domain=(line.domain or "").strip() or None,
         tags=tuple(line.tags or ()),
         where=where,
         boxes=line.boxes or {},

@@ -1,21 +1,23 @@
 """Output that was made elsewhere: folders of parses, and files of answers."""
 
 import os
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from msgspec import Struct
 
 from parserig.core.errors import InputError, raise_problems, some_of
-from parserig.core.files import decode_text, read_bytes, read_json_lines
+from parserig.core.files import composed, decode_text, read_bytes, read_json_lines
 from parserig.core.keys import content_key, digest
+from parserig.core.links import link_problem
 from parserig.core.parses import Page, Parse
 from parserig.core.suite import repeated_ids
 from parserig.models.decoding.drafts import MAX_PAGES, WHOLE, UnreadableError
 from parserig.models.saved.formats import DECODERS
+
+MAX_SAVED_BYTES = 500_000_000
 
 
 class _AnswerLine(Struct):
@@ -31,14 +33,18 @@ def read_answers(path: Path) -> dict[str, object]:
     return {str(line.id): line.answer for _, line in lines}
 
 
-def _composed(name: object) -> str:
-    """macOS spells accents in file names with combining marks."""
-    return unicodedata.normalize("NFC", str(name))
+def _files_below(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path]:
+    """Links to folders are followed, but not in a circle."""
+    if (real := os.path.realpath(folder)) not in above:
+        _, folders, names = next(os.walk(folder), ("", [], []))
+        yield from (folder / name for name in names if not name.startswith("."))
+        for name in folders:
+            yield from _files_below(folder / name, above | {real})
 
 
 def _decode(path: Path) -> tuple[dict[int, Page], str]:
     """Its pages by number, and the file's hash."""
-    data = read_bytes(path)
+    data = read_bytes(path, MAX_SAVED_BYTES)
     try:
         return DECODERS[path.suffix.lower()](decode_text(data, path)), digest(data)
     except UnreadableError as error:
@@ -88,22 +94,24 @@ class MarkdownFolder:
         self._folder, self._for_boxes = folder, for_boxes
         self._whole: dict[str, Path] = {}
         self._paged: dict[str, dict[int, Path]] = defaultdict(dict)
-        walk = os.walk(folder, followlinks=True)
-        paths = sorted(Path(parent, name) for parent, _, names in walk for name in names if not name.startswith("."))
+        paths = sorted(_files_below(folder))
         self._has_files = bool(paths)
         self._suffixes = [".json"] * for_boxes + list(DECODERS)
         for path in sorted((path for path in paths if path.suffix.lower() in self._suffixes), key=self._rank):
             name = path.relative_to(folder).with_suffix("")
-            self._whole.setdefault(_composed(name), path)
+            self._whole.setdefault(composed(name), path)
             if name.name.isdecimal():
-                self._paged[_composed(name.parent)].setdefault(int(name.name), path)
+                self._paged[composed(name.parent)].setdefault(int(name.name), path)
+        # Windows and macOS take names that differ only in case for one.
+        self._by_lower_case = {name.lower(): name for name in (*self._paged, *self._whole)}
 
     def _rank(self, path: Path) -> int:
         return self._suffixes.index(path.suffix.lower())
 
     def name_for(self, doc: str) -> str | None:
         path = PurePosixPath(doc)
-        names = map(_composed, (path, path.with_suffix(""), path.name, path.stem))
+        names = list(map(composed, (path, path.parent / path.stem, path.name, path.stem)))
+        names += [self._by_lower_case.get(name.lower(), name) for name in names]
         return next((name for name in names if name in self._whole or name in self._paged), None)
 
     def check_against(self, docs: Sequence[str]) -> None:
@@ -129,6 +137,8 @@ class MarkdownFolder:
         if name is None:
             return Parse(doc, "failed", f"no {PurePosixPath(doc).stem}{self._suffixes[0]} in {self._folder}")
         whole, paged = self._whole.get(name), self._paged.get(name, {})
+        linked = (link_problem(path, self._folder, DECODERS) for path in (whole, *paged.values()) if path)
+        raise_problems(list(filter(None, linked)))
         if whole is None or (paged and min(map(self._rank, paged.values())) < self._rank(whole)):
             return _read_pages(doc, paged)
         parse = _read_whole(doc, whole, self._for_boxes)

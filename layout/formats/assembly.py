@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -15,7 +16,7 @@ from parserig.layout.boxes import Boxes, Id, Truth, Units, has_area, is_numeric
 from parserig.layout.formats.columns import lookup, spellings
 from parserig.layout.formats.frames import Declared
 from parserig.layout.image_places import ImagePlaces
-from parserig.layout.labels import LABEL_MAP, UNKNOWN, Taxonomy, class_of
+from parserig.layout.labels import LABEL_MAP, UNKNOWN, Taxonomy, class_of, plain_label
 
 
 @dataclass
@@ -73,7 +74,7 @@ def _page_lookup(file: TruthFile) -> dict[Id, int]:
 
 def _class_lookups(file: TruthFile, label_map: Mapping[str, str]) -> list[dict[Id, int]]:
     """A prediction may give a class's name in place of an id."""
-    by_name = {name: class_of(name, label_map) for name in (*LABEL_MAP, *file.label_names)}
+    by_name = {name: class_of(name, label_map) for name in (*LABEL_MAP, *label_map, *file.label_names)}
     shared = {
         id(names): lookup([*by_name.items(), *((key, class_of(name, label_map)) for key, name in names.items())])
         for names in {id(names): names for names in file.categories}.values()
@@ -81,10 +82,27 @@ def _class_lookups(file: TruthFile, label_map: Mapping[str, str]) -> list[dict[I
     return [shared[id(names)] for names in file.categories]
 
 
+def _label_map(file: TruthFile, user_map: Mapping[str, str]) -> dict[str, str]:
+    """A name in the user's map that misses its label by a letter would leave that label as it was, unseen."""
+    wanted = {plain_label(name): label for name, label in user_map.items() if name not in file.label_names}
+    respelled = {name: wanted[plain_label(name)] for name in file.label_names if plain_label(name) in wanted}
+    label_map = {**file.label_map, **respelled, **user_map}
+    unmapped = {plain_label(name): name for name in file.label_names if name not in respelled and name not in user_map}
+    raise_problems(
+        [
+            f"label map: {file.source} has no label {name!r}; did you mean {unmapped[nearest]!r}? If not, map that too"
+            for name in sorted(wanted.keys() - map(plain_label, respelled) - LABEL_MAP.keys())
+            for nearest in get_close_matches(name, unmapped, n=1, cutoff=0.8)
+            if class_of(unmapped[nearest], label_map) != class_of(name, wanted)
+        ]
+    )
+    return label_map
+
+
 def assemble(file: TruthFile, user_map: Mapping[str, str], declared: Declared) -> Truth:
     if not file.ids:
         raise InputError(f"{file.source}:1: no pages; list at least one image")
-    label_map = {**file.label_map, **user_map}
+    label_map = _label_map(file, user_map)
     labels = np.array([*(class_of(name, label_map) for name in file.label_names), -1], np.int8)[file.labels]
     first_of_its_name = np.zeros(len(labels), bool)
     if (labels == UNKNOWN).any():

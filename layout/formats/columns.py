@@ -1,5 +1,6 @@
 """Decoded records into arrays."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
@@ -31,10 +32,12 @@ def corners_to_xywh(corners: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def spellings(name: Id) -> Iterable[Id]:
-    """7 and "7" are one id."""
+    """7 and "7" are one id, and so are the two ways to spell an accent in a file's name."""
     if not isinstance(name, str):
-        return name, str(int(name) if float(name).is_integer() else name)
-    is_number = name.isascii() and name.isdecimal() and len(name) < 100 and name == str(int(name))
+        return name, str(int(name) if isinstance(name, float) and name.is_integer() else name)
+    if not name.isascii():
+        return unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name), name
+    is_number = name.isdecimal() and len(name) < 100 and name == str(int(name))
     return (name, int(name)) if is_number else (name,)
 
 

@@ -2,18 +2,18 @@
 
 import re
 import zipfile
-import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import cast
 
+from parserig.core.archives import ZIP_ERRORS, unpacked
 from parserig.core.errors import InputError, some_of
 from parserig.core.files import read_bytes
 from parserig.layout.formats.assembly import TruthFile
 from parserig.layout.formats.coco import read_coco
 from parserig.layout.image_places import ImagePlaces
 
-MAX_UNPACKED_BYTES = 2_000_000_000
+MAX_UNPACKED_BYTES = 500_000_000
 _COCO_FILE = re.compile(r"(?:[^_./][^/]*/)?(?:annotations/instances_[^/]*|result)\.json")
 
 
@@ -38,9 +38,9 @@ def read_export_zip(path: Path) -> TruthFile:
         if not (name := _only_one(path, archive.namelist())):
             raise InputError(f"{path}: holds no result.json or annotations/instances_*.json; export as COCO")
         if archive.getinfo(name).file_size > MAX_UNPACKED_BYTES:
-            raise InputError(f"{path}: {name} is past the limit of {MAX_UNPACKED_BYTES:,} bytes; split the export")
-        data = archive.read(name)
-    except (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(f"{path}: {name} is past the limit of {MAX_UNPACKED_BYTES:,} bytes; unpack the export")
+        data = unpacked(archive, archive.getinfo(name))
+    except (OSError, *ZIP_ERRORS) as error:
         raise InputError(f"{path}: not a readable zip file ({error}); export it again") from error
     file = read_coco(cast("Path", zipfile.Path(archive, name)), data)
     file.source, file.images = path, ImagePlaces.beside(path, file.file_names)

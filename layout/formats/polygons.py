@@ -46,6 +46,7 @@ def _truth_file(
     """Each outline becomes its hull, on a page of size 1 until the caller says otherwise."""
     outlines = [(page, index, each) for page, listed in pages.items() for index, each in enumerate(listed)]
     label_names = list(dict.fromkeys([*label_map, *(each.label for _, _, each in outlines)]))
+    label_of = {name: index for index, name in enumerate(label_names)}
     hulls = [(min(xs), min(ys), max(xs), max(ys)) if xs and ys else None for _, _, (_, xs, ys, _) in outlines]
     return TruthFile(
         source=path,
@@ -58,7 +59,7 @@ def _truth_file(
         categories=[{}] * len(names),
         pages=np.array([page for page, _, _ in outlines], np.int64),
         xywh=corners_to_xywh(box_column(hulls)),
-        labels=np.array([label_names.index(each.label) for _, _, each in outlines], np.int64),
+        labels=np.array([label_of[each.label] for _, _, each in outlines], np.int64),
         label_names=label_names,
         roles=np.array([IGNORE_REGION if each.ignored else SCORED for _, _, each in outlines], np.int8),
         places=lambda rows: [f"{path}: {names[outlines[row][0]]}, element {outlines[row][1]}" for row in rows],

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from parserig.core.documents import stays_inside
+from parserig.core.documents import missing_reason, stays_inside
 from parserig.core.errors import InputError, raise_problems
 from parserig.core.files import decode_json, read_bytes, read_text, record_places
 from parserig.core.keys import content_key, digest
@@ -40,16 +40,20 @@ class _Page(Struct):
 
 def _read_manifest(folder: Path) -> list[tuple[str, str | None]]:
     path = folder / MANIFEST
-    rows = csv.DictReader(io.StringIO(read_text(path)), skipinitialspace=True)
+    text = read_text(path)
+    # A spreadsheet saves with the delimiter of its user's country.
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    rows = csv.DictReader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     pages, problems = [], []
     try:
-        if "pageId" not in (rows.fieldnames or ()):
-            raise InputError(f"{path}:1: no pageId column; the first line must name the columns, between commas")
+        rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
+        if "pageid" not in rows.fieldnames:
+            raise InputError(f"{path}:1: no pageId column; the first line must name the columns")
         for row in rows:
-            page_id = (row["pageId"] or "").strip()
+            page_id = (row["pageid"] or "").strip()
             if not any(row.values()):
                 continue
-            if not (stays_inside(page_id) and (folder / "annotations" / f"{page_id}.json").is_file()):
+            if not stays_inside(page_id) or missing_reason(folder / "annotations" / f"{page_id}.json"):
                 problems.append(f"{path}:{rows.line_num}: no annotations/{page_id}.json; add it or remove the row")
             pages.append((page_id, (row.get("domain") or "").strip() or None))
     except csv.Error as error:

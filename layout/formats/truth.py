@@ -16,6 +16,7 @@ from parserig.layout.formats.exports import read_export_folder, read_export_zip
 from parserig.layout.formats.frames import Declared
 from parserig.layout.formats.polygons import read_dp_bench, read_omnidocbench
 from parserig.layout.formats.realdocbench import HUB_ID, MANIFEST, read_realdocbench
+from parserig.layout.labels import plain_label
 
 
 def _read_label_map(source: Mapping[str, str] | PathLike) -> Mapping[str, str]:
@@ -24,6 +25,7 @@ def _read_label_map(source: Mapping[str, str] | PathLike) -> Mapping[str, str]:
         where, path = str(source), Path(source)
         source = convert(parse_json(read_text(path), path), dict[str, str], where, 'write {"stamp": "figure"}')
     allowed = (*CLASSES, "drop")
+    source = {name: plain_label(label) for name, label in source.items()}
     raise_problems(
         [
             f"{where}: {name!r} maps to the unknown class {label!r}; {suggest(label, allowed)}"

@@ -41,7 +41,7 @@ def unfinished(link: str | None = None) -> UnreadableError:
 def json_value(text: str) -> Any:
     try:
         return load_json(text)
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise UnreadableError(f"not valid JSON ({error})") from error
 
 

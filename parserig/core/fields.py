@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -71,6 +71,11 @@ def type_of(gold: object, declared: bool = True) -> FieldType:
     kinds: dict[type, Kind] = {bool: "boolean", int: "number", float: "number", list: "list", dict: "object"}
     is_date = isinstance(gold, str) and ISO_DATE.fullmatch(gold)
     return FieldType("date" if is_date else kinds.get(type(gold), "string"), declared=declared)
+
+
+def object_schema(members: Mapping[str, Any]) -> dict[str, Any]:
+    """A JSON schema for a reply that has all these members and no other."""
+    return {"type": "object", "properties": dict(members), "required": list(members), "additionalProperties": False}
 
 
 def write_template(types: Mapping[str, FieldType]) -> str:

@@ -3,8 +3,14 @@
 import json
 import os
 import re
+import stat
+import unicodedata
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,13 +19,35 @@ import msgspec
 from parserig.core.errors import InputError, InstrumentError
 
 RECORDS_PER_BATCH = 4096
+# PubLayNet's training set, the largest truth that we know of, has 1.7 GB.
+MAX_BYTES = 2_000_000_000
+MAX_JSON_DEPTH = 100
+_TOO_DEEP = f"it is nested more than {MAX_JSON_DEPTH} deep"
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 
-def read_bytes(path: Path) -> bytes:
+def composed(name: object) -> str:
+    """macOS spells accents in file names with combining marks."""
+    return unicodedata.normalize("NFC", str(name))
+
+
+def as_on_disk(folder: Path, name: str) -> Path:
+    """The file of that name, whichever way the file system spells its accents."""
+    others = () if name.isascii() else (name, composed(name), unicodedata.normalize("NFD", name))
+    return folder / next((each for each in others if os.path.lexists(folder / each)), name)
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
+        # A member of a zip file was measured when that was opened.
+        if isinstance(path, Path):
+            facts = path.stat()
+            if stat.S_ISCHR(facts.st_mode) or stat.S_ISBLK(facts.st_mode):
+                raise InputError(f"{path}: this is a device; give a file")
+            if facts.st_size > limit:
+                raise InputError(f"{path}: has {facts.st_size:,} bytes, past the limit of {limit:,}; split it")
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from error
@@ -41,28 +69,58 @@ def read_text(path: Path) -> str:
 def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f"the key {next(key for key in keys if keys.count(key) > 1)!r} is given twice")
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
     return members
+
+
+def _is_too_deep(value: object) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(MAX_JSON_DEPTH + 1):
+        members = (holder.values() if isinstance(holder, dict) else holder for holder in level)
+        level = [each for group in members for each in group if isinstance(each, (dict, list))]
+    return bool(level)
 
 
 def load_json(text: str, **options: Any) -> Any:
     """JSON may spell half of a surrogate pair, which no file can hold. It becomes a question mark."""
-    value = json.loads(text, **options)
+    try:
+        value = json.loads(text, **options)
+    except RecursionError as error:
+        raise ValueError(_TOO_DEEP) from error
+    if text.count("[") + text.count("{") > MAX_JSON_DEPTH and _is_too_deep(value):
+        raise ValueError(_TOO_DEEP)
     if "\\ud" in text or "\\uD" in text:
         return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     return value
 
 
+def _syntax_fix(before: str, after: str) -> str:
+    """The usual slips in JSON that was typed or pasted, which the parser's own message does not name."""
+    if after.startswith(tuple("'‘’“”„")):
+        return 'put text between straight double quotes (")'
+    if after.startswith(("True", "False", "None")):
+        return "write true, false and null"
+    if after.startswith(("#", "//", "/*", "```")):
+        return "remove comments and code fences"
+    if after.startswith("\\"):
+        return "double each backslash, or write / in a path"
+    if re.match(r",\s*[]}]|,\s*$", after) or (before.endswith(",") and after.startswith(("]", "}"))):
+        return "remove the comma after the last item"
+    if after.startswith("{") and before.endswith("}"):
+        return "records need commas and a list around them, or in JSON Lines a line each"
+    return "correct the syntax" if after else "it ends too early, so it may have been cut off"
+
+
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+    if not text.strip():
+        raise InputError(f"{path}:{first_line}: this is empty; save the file again")
     try:
         return load_json(text, object_pairs_hook=_refuse_repeated_keys)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
-        raise InputError(
-            f"{path}:{line}: not valid JSON ({error.msg} at column {error.colno}); correct the syntax"
-        ) from error
-    except (ValueError, RecursionError) as error:
+        fix = _syntax_fix(text[: error.pos].rstrip(), text[error.pos :])
+        raise InputError(f"{path}:{line}: not valid JSON ({error.msg} at column {error.colno}); {fix}") from error
+    except ValueError as error:
         raise InputError(f"{path}:{first_line}: {error}; correct the JSON") from error
 
 
@@ -73,17 +131,34 @@ def convert(value: object, shape: type[T], where: str, fix: str) -> T:
         raise InputError(f"{where}: {error}; {fix}") from error
 
 
+@lru_cache(maxsize=1024)
+def _nearest_member(key: str, shape: type[msgspec.Struct]) -> msgspec.structs.FieldInfo | None:
+    members = {member.name: member for member in msgspec.structs.fields(shape)}
+    return next(map(members.get, get_close_matches(key.strip().lower(), members, n=1, cutoff=0.8)), None)
+
+
+def _refuse_misspelled(record: object, shape: type, where: str) -> None:
+    """Members of the user's own are welcome. One that is nearly ours, and would fit it, would change scores unseen."""
+    if isinstance(record, dict) and issubclass(shape, msgspec.Struct):
+        for key in sorted(record.keys() - shape.__struct_fields__):
+            if (meant := _nearest_member(key, shape)) and meant.name not in record:
+                with suppress(msgspec.ValidationError):
+                    msgspec.convert(record[key], meant.type)
+                    raise InputError(f"{where}: unknown member {key!r}; did you mean {meant.name!r}? If not, rename it")
+
+
 def read_json_lines(path: Path, shape: type[T], example: str, problems: list[str]) -> Iterator[tuple[str, T]]:
     """Each record with its `file:line`. Bad lines go to `problems`."""
     text = read_text(path)
     if re.match(r"\s*(\[|\{ *\n)", text):
         raise InputError(f"{path}:1: this is not JSON Lines; put each record on one line of its own, like {example}")
     for number, line in enumerate(text.split("\n"), start=1):
-        if line.strip():
+        # Files joined with `cat` carry a byte order mark at each seam.
+        if line := line.lstrip("\ufeff").rstrip():
             where = f"{path}:{number}"
             try:
-                # Files joined with `cat` carry a byte order mark at each seam.
-                value = parse_json(line.lstrip("\ufeff"), path, number)
+                value = parse_json(line, path, number)
+                _refuse_misspelled(value, shape, where)
                 yield where, convert(value, shape, where, f"write each line like {example}")
             except InputError as error:
                 problems.append(str(error))

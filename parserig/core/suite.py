@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 from parserig.core.documents import missing_reason
 from parserig.core.errors import raise_problems
 from parserig.core.fields import FieldType
+from parserig.core.files import as_on_disk
 from parserig.core.keys import content_key
 
 Label = Literal["given", "model-labelled", "disputed", "confirmed"]
@@ -67,7 +68,7 @@ class Suite:
         return list(dict.fromkeys(question.doc for question in self.questions))
 
     def path_of(self, doc: str) -> Path:
-        return self.folder / "docs" / doc
+        return as_on_disk(self.folder / "docs", doc)
 
     @property
     def true_text_folder(self) -> Path:
@@ -92,11 +93,17 @@ class Suite:
             [(each.id, each.doc, each.text, each.gold, each.types, each.domain, each.tags) for each in self.questions]
         )
 
+    def first_uses(self) -> dict[str, str]:
+        """The `file:line` that first names each document."""
+        places: dict[str, str] = {}
+        for question in self.questions:
+            places.setdefault(question.doc, question.where)
+        return places
+
     def missing_documents(self) -> list[str]:
-        first_use = {question.doc: question.where for question in reversed(self.questions)}
         return [
-            f"{first_use[doc]}: the document {self.path_of(doc)} {reason}; put it there or correct the name"
-            for doc in self.docs
+            f"{where}: the document {self.path_of(doc)} {reason}; put it there or correct the name"
+            for doc, where in self.first_uses().items()
             if (reason := missing_reason(self.path_of(doc)))
         ]
 

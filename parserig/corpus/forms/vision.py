@@ -1,15 +1,16 @@
 """What a vision model is asked: the fields of a flat page, a value read back, and whether a filled page convinces."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import cv2
 import msgspec
 import numpy as np
 
 from parserig.core.errors import InstrumentError
+from parserig.core.fields import object_schema
 from parserig.core.files import write_atomically
 from parserig.core.keys import digest
 from parserig.core.records import Usage
@@ -40,10 +41,6 @@ class _Proposal(msgspec.Struct):
     box: tuple[float, float, float, float]
 
 
-def _object(members: Mapping[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": dict(members), "required": list(members), "additionalProperties": False}
-
-
 def _fields_request(image: Path) -> Request:
     prompt = f"""\
 List the places on this blank form where a person writes or ticks, in reading order. For each give its label exactly \
@@ -56,7 +53,7 @@ Reply as {{"fields": [{{"label": ..., "type": ..., "box": ...}}]}}."""
         "type": {"type": "string", "enum": ["text", "number", "date", "checkbox"]},
         "box": {"type": "array", "items": side, "minItems": 4, "maxItems": 4},
     }
-    schema = _object({"fields": {"type": "array", "items": _object(one), "maxItems": MOST_FIELDS}})
+    schema = object_schema({"fields": {"type": "array", "items": object_schema(one), "maxItems": MOST_FIELDS}})
     return Request(_INSTRUCTIONS, None, prompt, schema, max_tokens=4096, images=(image,))
 
 
@@ -134,14 +131,14 @@ class Vision:
     def read_back(self, step: str, crops: Sequence[Path]) -> list[object]:
         """The model is not told what to expect."""
         prompt = 'Copy the handwriting in this picture exactly, and no print. Reply as {"text": ...}.'
-        schema = _object({"text": {"type": "string", "maxLength": 300}})
+        schema = object_schema({"text": {"type": "string", "maxLength": 300}})
         requests = [Request(_INSTRUCTIONS, None, prompt, schema, max_tokens=1024, images=(each,)) for each in crops]
         return [reply.get("text") for reply in self._ask(step, requests)]
 
     def screen(self, step: str, pages: Sequence[tuple[Path, Path, Sequence[str]]]) -> list[list[str] | None]:
         """For each blank, filled page and list of ticked labels: the points that fail, or None for no verdict."""
         points = "\n".join(f"- {name}: {meaning}" for name, meaning in FIDELITY.items())
-        schema = _object({name: {"type": "boolean"} for name in FIDELITY})
+        schema = object_schema({name: {"type": "boolean"} for name in FIDELITY})
         requests = []
         for blank, filled, ticked in pages:
             prompt = f"""\

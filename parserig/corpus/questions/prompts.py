@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from parserig.core.fields import FieldType, write_template
+from parserig.core.fields import FieldType, object_schema, write_template
 from parserig.serving.chat import Request, as_data
 
 # RealDocBench's capability tags, so that results fall into its buckets.
@@ -47,12 +47,8 @@ def _list(item: dict[str, Any], fewest: int, most: int) -> dict[str, Any]:
     return {"type": "array", "items": item, "minItems": fewest, "maxItems": most}
 
 
-def _object(members: Mapping[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": dict(members), "required": list(members), "additionalProperties": False}
-
-
 def _request(image: Path, prompt: str, members: Mapping[str, Any]) -> Request:
-    return Request(INSTRUCTIONS, None, prompt, _object(members), max_tokens=_MAX_TOKENS, images=(image,))
+    return Request(INSTRUCTIONS, None, prompt, object_schema(members), max_tokens=_MAX_TOKENS, images=(image,))
 
 
 def analysis(image: Path, most: int) -> Request:
@@ -65,7 +61,7 @@ Kinds of place:
 {kinds}
 
 Reply as {{"features": [{{"kind": one of those kinds, "place": the place, by its printed heading or label}}]}}."""
-    feature = _object({"kind": _choice(FEATURES), "place": _text(160)})
+    feature = object_schema({"kind": _choice(FEATURES), "place": _text(160)})
     return _request(image, prompt, {"features": _list(feature, 1, most)})
 
 
@@ -83,7 +79,7 @@ Identifiers, such as account and phone numbers, are strings. Whether a box is ti
 
 Reply as {{"label": the printed label that the question points to, "question": the question, \
 "response_format": [{{"key": the name of a value, "type": its type}}]}}."""
-    fields = _list(_object({"key": _text(40), "type": _choice(KINDS)}), 1, MOST_FIELDS)
+    fields = _list(object_schema({"key": _text(40), "type": _choice(KINDS)}), 1, MOST_FIELDS)
     return _request(image, prompt, {"label": _text(100), "question": _text(400), "response_format": fields})
 
 
@@ -104,5 +100,5 @@ one answer, "difficulty": how hard it is to get right from a text copy of the pa
         key: {"anyOf": [{"type": "boolean"} if field.kind == "boolean" else _text(300), {"type": "null"}]}
         for key, field in printed.items()
     }
-    members = {"answer": _object(values), "answerable": {"type": "boolean"}, "difficulty": _choice(DIFFICULTIES)}
+    members = {"answer": object_schema(values), "answerable": {"type": "boolean"}, "difficulty": _choice(DIFFICULTIES)}
     return _request(image, prompt, members)

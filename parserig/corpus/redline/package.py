@@ -3,7 +3,6 @@
 import io
 import posixpath
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeAlias
@@ -11,6 +10,7 @@ from urllib.parse import unquote
 
 from lxml import etree
 
+from parserig.core.archives import ZIP_ERRORS, unpacked
 from parserig.core.errors import DocumentError
 
 MOST_BYTES = 200 << 20
@@ -59,8 +59,7 @@ def _unzipped(path: Path) -> dict[str, bytes]:
                 f"unpacked, it is too large: the limits are {MOST_BYTES >> 20} MB, {MOST_XML_BYTES >> 20} MB of it "
                 f"XML, in {MOST_PARTS:,} parts; split it"
             )
-        # Asking for the declared size keeps a member that lies about it from filling the memory.
-        return {member.filename: archive.open(member).read(member.file_size + 1) for member in members}
+        return {member.filename: unpacked(archive, member) for member in members}
 
 
 class Package:
@@ -80,7 +79,7 @@ class Package:
     def open(cls, path: Path) -> "Package":
         try:
             return cls(_unzipped(path))
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
+        except ZIP_ERRORS as error:
             raise DocumentError(f"it is damaged, or not a DOCX file ({error}); {_RESAVE}") from error
         except OSError as error:
             raise DocumentError(f"can't read it: {error.strerror or error}") from error

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from parserig.core.fields import object_schema
 from parserig.core.store import Store
 from parserig.corpus.redline.filters import objection
 from parserig.corpus.redline.questions import Candidate
@@ -30,16 +31,9 @@ enough that a reader of the whole contract finds this clause and no other.
 Reply with one JSON object: {"affects_obligations": true or false, "question": "...", "answer": "..."}, where "answer" \
 is the short answer to your question."""
 
-_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "affects_obligations": {"type": "boolean"},
-        "question": {"type": "string"},
-        "answer": {"type": "string"},
-    },
-    "required": ["affects_obligations", "question", "answer"],
-    "additionalProperties": False,
-}
+_SCHEMA = object_schema(
+    {"affects_obligations": {"type": "boolean"}, "question": {"type": "string"}, "answer": {"type": "string"}}
+)
 
 
 def _request(candidate: Candidate) -> Request:

@@ -11,12 +11,16 @@ from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from parserig.core.archives import unpacked
 from parserig.core.errors import InputError, suggest
 from parserig.core.files import decode_text, read_bytes
 
 MAX_BYTES = 100_000_000
+# openpyxl makes an object for each cell of a merged or linked range, filled or not.
+MAX_MERGED_CELLS = 200_000
 DELIMITERS = ",;\t|"
 _EXCEL_DIGITS = 15
+_RANGE = re.compile(rb"""<(?:\w+:)?(?:mergeCell|hyperlink)\s[^<>]*?\bref=["']([\w$]+:[\w$]+)""")
 _ERROR = re.compile(r"#(N/A|NV|(REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|WERT|BEZUG)!|NAME\?|##+)|Err:\d+")
 _SCIENTIFIC = re.compile(r"-?\d(?:[.,]\d+)?[Ee]([-+]\d\d)")
 # From here up, a spreadsheet writes six digits of a number to CSV.
@@ -131,14 +135,32 @@ def _worksheet_grid(path: Path, values: Any, formulas: Any) -> Grid:
     return Grid(f"{path} [{values.title}]", rows)
 
 
+def _check_size(path: Path, archive: zipfile.ZipFile) -> None:
+    from openpyxl.utils import range_boundaries
+
+    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+        raise InputError(f"{path}: unpacks to more than the limit of {MAX_BYTES:,} bytes; split it, or save it as CSV")
+    cells = 0
+    for member in archive.infolist():
+        for found in _RANGE.finditer(unpacked(archive, member)):
+            left, top, right, bottom = range_boundaries(found[1].decode())
+            cells += (abs((right or 2**14) - (left or 1)) + 1) * (abs((bottom or 2**20) - (top or 1)) + 1)
+            if cells > MAX_MERGED_CELLS:
+                raise InputError(
+                    f"{path}: with {found[1].decode()}, its merged cells are past the limit of {MAX_MERGED_CELLS:,}; "
+                    "unmerge them, or save it as CSV"
+                )
+
+
 def _excel_grids(path: Path, data: bytes, worksheet: str | None) -> Iterator[Grid]:
     from openpyxl import load_workbook
 
     try:
-        if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_BYTES:
-            raise ValueError(f"it unpacks to more than {MAX_BYTES:,} bytes")
+        _check_size(path, zipfile.ZipFile(io.BytesIO(data)))
         with warnings.catch_warnings(action="ignore"):
             values, formulas = (load_workbook(io.BytesIO(data), data_only=only) for only in (True, False))
+    except InputError:
+        raise
     except Exception as error:  # openpyxl lets through whatever a damaged part raises
         raise InputError(f"{path}: not a readable .xlsx file ({error}); save it as .xlsx or CSV") from error
     if worksheet and worksheet not in values.sheetnames:
@@ -149,9 +171,7 @@ def _excel_grids(path: Path, data: bytes, worksheet: str | None) -> Iterator[Gri
 
 
 def read_grids(path: Path, worksheet: str | None, encoding: str | None) -> list[Grid]:
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: past the limit of {MAX_BYTES:,} bytes; split the sheet")
-    data = read_bytes(path)
+    data = read_bytes(path, MAX_BYTES)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path}: an old .xls file, or one with a password; save it as a plain .xlsx or CSV file")
     if data.startswith(b"PK\x03\x04"):

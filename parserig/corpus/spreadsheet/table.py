@@ -11,6 +11,7 @@ from parserig.core.documents import SUFFIXES
 from parserig.core.errors import InputError, raise_problems, some_of, suggest
 from parserig.corpus.spreadsheet.cells import Cell, Grid, Row
 
+_DEEPEST_PATH = 32
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt|average|count", re.IGNORECASE)
 
 
@@ -35,7 +36,7 @@ class DocumentNames:
 
     @staticmethod
     def _tails(path: str) -> list[str]:
-        parts = folded(path).replace("\\", "/").split("/")
+        parts = folded(path).replace("\\", "/").split("/")[-_DEEPEST_PATH:]
         return ["/".join(parts[start:]) for start in range(len(parts))]
 
     def named_by(self, text: str) -> list[str]:
