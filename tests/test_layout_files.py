@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from parserig import api
@@ -65,6 +66,17 @@ def test_bad_predicted_boxes_and_labels_are_counted_and_the_rest_kept():
     assert (counts(row.strict), row.bad_boxes, row.unknown_labels) == ((3, 0, 0), len(bad), 1)
 
 
+def test_no_score_is_nan_when_every_box_is_bad():
+    row = row_for([box | {"bbox": [1, 2, float("nan"), 4]} for box in coco_boxes(PAGES)])
+    assert (counts(row.strict), row.bad_boxes) == ((0, 0, 3), 3)
+    json.dumps(msgspec.to_builtins(row), allow_nan=False)
+
+
+def test_a_page_without_predictions_is_missed_and_counted():
+    row = row_for(coco_boxes(PAGES[:1]))
+    assert (counts(row.strict), counts(row.adjusted), row.empty_pages) == ((2, 0, 1), (2, 0, 1), 1)
+
+
 def test_an_empty_file_misses_everything_and_says_so():
     row = row_for([])
     assert (counts(row.adjusted), row.empty_pages, row.adjusted.f1) == ((0, 0, 3), 2, 0)
@@ -75,7 +87,10 @@ def test_an_empty_file_misses_everything_and_says_so():
     ("change", "message"),
     [
         ({"bbox": [1, 2, float("nan"), 4]}, "not four finite numbers"),
+        ({"bbox": None}, "not four finite numbers"),
+        ({"bbox": [1, 2, None, 4]}, "not four finite numbers"),
         ({"bbox": [1, 2, 0, 4]}, "no area"),
+        ({"bbox": [9, 9, -5, -5]}, "no area"),
         ({"bbox": "wide"}, "Expected"),
         ({"image_id": 9}, 'not in "images"'),
         ({"category_id": 99}, 'not in "categories"'),

@@ -84,7 +84,8 @@ def _enclose_turned(xywh: NDArray[np.float64], records: Sequence[Raw]) -> None:
             xywh[row] = *(xywh[row, :2] + (xywh[row, 2:] - size) / 2), *size
 
 
-def read_coco(path: Path, data: bytes) -> TruthFile:
+def read_coco(path: Path, data: bytes, archive: Path | None = None) -> TruthFile:
+    """`archive` is the zip file that `path` is in, if any."""
     dataset: Dataset = decode_json(data, path, Dataset, FIX)
     passed_over = _passed_over(dataset)
     repeats = {image.id for place, image in enumerate(dataset.images) if place in passed_over}
@@ -106,13 +107,13 @@ def read_coco(path: Path, data: bytes) -> TruthFile:
         _enclose_turned(xywh, dataset.annotations)
     file_names = [image.file_name for image in images]
     file = TruthFile(
-        source=path,
+        source=archive or path,
         data_hash=digest(data),
         ids=[image.id for image in images],
         sizes=np.array([(image.width, image.height) for image in images], np.float64).reshape(-1, 2),
         file_names=file_names,
         domains=[image.domain or image.doc_category for image in images],
-        images=ImagePlaces.beside(path, file_names),
+        images=ImagePlaces.beside(archive or path, file_names),
         categories=[{category.id: category.name for category in dataset.categories}] * len(images),
         pages=pages,
         xywh=xywh,

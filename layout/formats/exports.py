@@ -11,10 +11,10 @@ from parserig.core.errors import InputError, some_of
 from parserig.core.files import read_bytes
 from parserig.layout.formats.assembly import TruthFile
 from parserig.layout.formats.coco import read_coco
-from parserig.layout.image_places import ImagePlaces
 
 MAX_UNPACKED_BYTES = 500_000_000
-_COCO_FILE = re.compile(r"(?:[^_./][^/]*/)?(?:annotations/instances_[^/]*|result)\.json")
+# Windows PowerShell writes backslashes in a zip file's names.
+_COCO_FILE = re.compile(r"(?:[^_./][^/\\]*[/\\])?(?:annotations[/\\]instances_[^/]*|result)\.json")
 
 
 def _only_one(export: Path, names: Iterable[str]) -> str | None:
@@ -42,6 +42,4 @@ def read_export_zip(path: Path) -> TruthFile:
         data = unpacked(archive, archive.getinfo(name))
     except (OSError, *ZIP_ERRORS) as error:
         raise InputError(f"{path}: not a readable zip file ({error}); export it again") from error
-    file = read_coco(cast("Path", zipfile.Path(archive, name)), data)
-    file.source, file.images = path, ImagePlaces.beside(path, file.file_names)
-    return file
+    return read_coco(cast("Path", zipfile.Path(archive, name)), data, path)

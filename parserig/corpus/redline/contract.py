@@ -1,9 +1,10 @@
 """A contract's text with its tracked changes."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Literal, NamedTuple
 
 from parserig.corpus.redline.numbering import ListItem
@@ -61,6 +62,25 @@ class Paragraph:
     @cached_property
     def words(self) -> list[Piece]:
         return [piece for piece in self.pieces if piece.kind != "note_mark"]
+
+    @cached_property
+    def word_starts(self) -> list[int]:
+        """In the fused text."""
+        return list(accumulate((len(piece.text) for piece in self.words), initial=0))
+
+    @cached_property
+    def _accepted_starts(self) -> list[int]:
+        return list(accumulate((0 if piece.tracked.deleted else len(piece.text) for piece in self.words), initial=0))
+
+    def accepted_offset(self, offset: int) -> int:
+        """Where a place in the fused text is in the accepted text."""
+        index = bisect_right(self.word_starts, offset) - 1
+        start, *following = self._accepted_starts[index : index + 2]
+        return min([start + offset - self.word_starts[index], *following])
+
+    @cached_property
+    def before_last_round(self) -> str:
+        return next(filter(None, reversed(earlier_values(self.words))), self.rejected)
 
     @cached_property
     def fused(self) -> str:

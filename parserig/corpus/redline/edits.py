@@ -1,11 +1,13 @@
 """Finds a contract's edits, widened to whole words, and gives each the task type of its shape."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from operator import itemgetter
 
 from parserig.corpus.redline.contract import Cell, Paragraph, Piece, earlier_values
 from parserig.eval.redline_track.letters import comparable
@@ -24,12 +26,13 @@ _WORD = re.compile(r"[$€£]?\w+(?:(?:[-'’]|(?<=\d)[.,](?=[\d$€£])|(?<=\d)
 
 
 def slice_of(paragraph: Paragraph, start: int, end: int) -> list[Piece]:
-    pieces, offset = [], 0
-    for piece in paragraph.words:
-        if text := piece.text[max(0, start - offset) : max(0, end - offset)]:
-            pieces.append(replace(piece, text=text))
-        offset += len(piece.text)
-    return pieces
+    starts = paragraph.word_starts
+    reach = slice(bisect_right(starts, start) - 1, bisect_left(starts, end))
+    return [
+        replace(piece, text=text)
+        for piece, offset in zip(paragraph.words[reach], starts[reach], strict=False)
+        if (text := piece.text[max(0, start - offset) : end - offset])
+    ]
 
 
 def live(pieces: Sequence[Piece]) -> str:
@@ -67,11 +70,11 @@ class Edit:
 
     @property
     def before(self) -> str:
-        return live(slice_of(self.paragraph, 0, self.start))
+        return self.paragraph.accepted[: self.paragraph.accepted_offset(self.start)]
 
     @property
     def after(self) -> str:
-        return live(slice_of(self.paragraph, self.end, len(self.paragraph.fused)))
+        return self.paragraph.accepted[self.paragraph.accepted_offset(self.end) :]
 
     @property
     def deletions(self) -> list[Piece]:
@@ -99,7 +102,7 @@ def _edits_of(paragraph: Paragraph) -> list[Edit]:
     words = [word.span() for word in _WORD.finditer(text)] if changed else []
     for start, end in changed:
         # A word that only touches a deleted comma is not part of the edit.
-        touched = [(first, last) for first, last in words if first < end and start < last]
+        touched = words[bisect_right(words, start, key=itemgetter(1)) : bisect_left(words, end, key=itemgetter(0))]
         start, end = min([start, *(first for first, _ in touched)]), max([end, *(last for _, last in touched)])
         if ranges and re.fullmatch(r"\s*\(?", text[ranges[-1][1] : start]):
             start = ranges.pop()[0]

@@ -45,21 +45,27 @@ def _freeze_fields(story: Element) -> None:
             remove(simple)
     # For each open field: its markers, and the text within its instruction.
     fields: list[tuple[list[Element], list[Element]]] = []
+    # The places in `fields` of those whose result has not begun.
+    in_instruction: list[int] = []
     dead: list[Element] = []
     for element in story.iter(*_FIELD_PARTS, f"{W}t", f"{W}delText"):
         step = element.get(f"{W}fldCharType")
         if step == "begin":
+            in_instruction.append(len(fields))
             fields.append(([], []))
+        elif step in ("separate", "end") and in_instruction[-1:] == [len(fields) - 1]:
+            in_instruction.pop()
         if element.tag not in _FIELD_PARTS:
-            for markers, inner in fields:
-                if not any(marker.get(f"{W}fldCharType") == "separate" for marker in markers):
-                    inner.append(element)
+            if in_instruction:
+                fields[in_instruction[-1]][1].append(element)
         else:
             (fields[-1][0] if fields else dead).append(element)
         if step == "end" and fields:
             markers, inner = fields.pop()
             if field_name("".join(marker.text or "" for marker in markers)) not in _LIVE_FIELDS:
                 dead += markers + inner
+            elif in_instruction:
+                fields[in_instruction[-1]][1].extend(inner)
     for element in dead + [marker for markers, _ in fields for marker in markers]:
         remove(element)
 

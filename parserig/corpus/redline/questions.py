@@ -1,6 +1,7 @@
 """Questions by template, with gold, stale and fused answers taken from the tracked changes."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ from itertools import groupby
 
 from parserig.core.keys import content_key
 from parserig.corpus.redline.citations import stale_citations
-from parserig.corpus.redline.contract import Paragraph, Piece, earlier_values
+from parserig.corpus.redline.contract import Cell, Paragraph, Piece
 from parserig.corpus.redline.edits import (
     DEFINITION,
     SHORTEST_CLAUSE,
@@ -55,6 +56,27 @@ class Draft:
     def accepted(self) -> str:
         return comparable("\n".join(paragraph.accepted for paragraph in self.paragraphs))
 
+    @cached_property
+    def cells(self) -> dict[Cell, list[Paragraph]]:
+        """Those that hold text."""
+        cells: dict[Cell, list[Paragraph]] = {}
+        for paragraph in self.paragraphs:
+            if paragraph.cell and paragraph.fused.strip():
+                cells.setdefault(paragraph.cell, []).append(paragraph)
+        return cells
+
+    @cached_property
+    def row_labels(self) -> Counter[str]:
+        return Counter(_as_label(each) for cell, held in self.cells.items() if cell.column == 0 for each in held)
+
+    @cached_property
+    def row_widths(self) -> Counter[tuple[int, int]]:
+        return Counter((cell.table, cell.row) for cell in self.cells)
+
+
+def _as_label(paragraph: Paragraph) -> str:
+    return tidy(paragraph.accepted.strip() or paragraph.fused)
+
 
 def _candidate(
     documents: list[str],
@@ -81,8 +103,7 @@ def _candidate(
         page=paragraph.page,
         written_by="template",
     )
-    earlier = next(filter(None, reversed(earlier_values(paragraph.words))), paragraph.rejected)
-    return Candidate(asked, tidy(earlier), tidy(paragraph.accepted))
+    return Candidate(asked, tidy(paragraph.before_last_round), tidy(paragraph.accepted))
 
 
 def _sentences(text: str) -> list[str]:
@@ -169,23 +190,19 @@ def _definition(draft: Draft, edit: Edit) -> Iterator[Candidate]:
 def _row_label(draft: Draft, paragraph: Paragraph) -> str | None:
     """The first cell of its row, if that names the row and no other."""
     cell = paragraph.cell
-    firsts = [each for each in draft.paragraphs if each.cell and each.cell.column == 0 and each.fused.strip()]
-    own = next((each for each in firsts if cell and cell.column and each.cell == cell._replace(column=0)), None)
-    label = tidy(own.accepted.strip() or own.fused) if own else ""
-    is_unique = sum(tidy(each.accepted.strip() or each.fused) == label for each in firsts) == 1
+    firsts = draft.cells.get(cell._replace(column=0)) if cell and cell.column else None
+    label = _as_label(firsts[0]) if firsts else ""
+    is_unique = draft.row_labels[label] == 1
     return label if is_unique and len(label) > 2 and len(label.split()) <= LONGEST_VALUE else None
 
 
 def _cell_question(draft: Draft, paragraph: Paragraph) -> str | None:
     cell, label = paragraph.cell, _row_label(draft, paragraph)
-    table = [
-        each for each in draft.paragraphs if cell and each.cell and each.cell.table == cell.table and each.fused.strip()
-    ]
-    if not (cell and label) or sum(each.cell == cell for each in table) > 1:
+    if not (cell and label) or len(draft.cells.get(cell, ())) > 1:
         return None
     column = ""
-    if len({each.cell for each in table if each.cell and each.cell.row == cell.row}) > 2:
-        heading = tidy(" ".join(each.accepted for each in table if each.cell == cell._replace(row=0)))
+    if draft.row_widths[cell.table, cell.row] > 2:
+        heading = tidy(" ".join(each.accepted for each in draft.cells.get(cell._replace(row=0), ())))
         if not heading or not cell.row:
             return None
         column = f" under “{heading}”"

@@ -19,6 +19,7 @@ _INSERTIONS = {f"{W}ins", f"{W}moveTo", f"{W}cellIns"}
 _DELETIONS = {f"{W}del", f"{W}moveFrom", f"{W}cellDel"}
 _PROPERTIES = {f"{W}{name}" for name in ("pPr", "rPr", "sdtPr", "sdtEndPr", "tblPr", "trPr", "tcPr", "sectPr")}
 _CHARACTERS = {f"{W}tab": "\t", f"{W}ptab": "\t", f"{W}br": "\n", f"{W}cr": "\n", f"{W}noBreakHyphen": "-"}
+_LONGEST_FIELD_NAME = 40
 _NOTE_FORMS = {"footnote": "decimal", "endnote": "lowerRoman"}
 
 
@@ -57,8 +58,8 @@ class _Reader:
         self._package, self._styles = package, Styles(package)
         self._lists = Lists(package, self._styles)
         self._tables = count()
-        # For each open field: its instruction so far, and whether its result has begun.
-        self._fields: list[tuple[str, bool]] = []
+        # For each open field: its instruction so far, whether its result has begun, and whether text in it prints.
+        self._fields: list[tuple[str, bool, bool]] = []
         self._cited: dict[str, list[tuple[str, str, Tracked]]] = {kind: [] for kind in _NOTE_FORMS}
         self._note_mark = ""
 
@@ -101,14 +102,20 @@ class _Reader:
                 is_move = child.tag in (f"{W}moveFrom", f"{W}moveTo")
                 self._inline(child, into, _with(tracked, child), moved or is_move, boxes)
 
+    def _fields_print(self) -> bool:
+        return not self._fields or self._fields[-1][2]
+
     def _follow_field(self, child: Element) -> None:
         step = child.get(f"{W}fldCharType")
         if step == "begin":
-            self._fields.append(("", False))
+            self._fields.append(("", False, False))
         elif self._fields:
-            instruction, has_begun = self._fields.pop()
+            instruction, has_begun, _ = self._fields.pop()
             if step != "end":
-                self._fields.append((instruction + (child.text or ""), has_begun or step == "separate"))
+                instruction = (instruction + (child.text or "")).lstrip()[:_LONGEST_FIELD_NAME]
+                has_begun = has_begun or step == "separate"
+                prints = has_begun and field_name(instruction) not in PAGE_FIELDS and self._fields_print()
+                self._fields.append((instruction, has_begun, prints))
 
     def _cite(self, kind: str, reference: Element, tracked: Tracked) -> str:
         form = value_of(self._package.part_of_kind("settings"), f"{kind}Pr/numFmt") or _NOTE_FORMS[kind]
@@ -126,7 +133,7 @@ class _Reader:
             tag, text, kind = child.tag.removeprefix(W), None, "hand_struck" if any(strikes) else "text"
             if tag in ("fldChar", "instrText", "delInstrText"):
                 self._follow_field(child)
-            elif is_hidden or any(not begun or field_name(name) in PAGE_FIELDS for name, begun in self._fields):
+            elif is_hidden or not self._fields_print():
                 continue
             elif tag in ("t", "delText"):
                 text = child.text
