@@ -19,6 +19,8 @@ from lxml import etree
 from parserig.core.errors import DocumentError, InputError
 from parserig.core.fields import FieldType
 from parserig.core.parses import Page
+from parserig.core.records import Attempt
+from parserig.core.settings import Settings
 from parserig.corpus.redline.package import Package, W
 from parserig.corpus.redline.revisions import read_contract
 from parserig.corpus.redline.views import VIEWS, markdown, truth_of
@@ -36,6 +38,7 @@ from parserig.models.decoding.html import html_to_markdown
 from parserig.models.decoding.loops import loops, loops_in_words, without_loop
 from parserig.models.decoding.regions import read_regions
 from parserig.models.decoding.written import fill_from_markdown
+from parserig.models.registry import find_recipe
 from parserig.models.saved.formats import from_html, from_json, from_markdown
 from tests import redline_support as redline
 from tests import saved_samples
@@ -113,7 +116,21 @@ def _sheet(text):
 _CONTRACT = redline.truth(
     "The fee is [-thirty-]{+sixty+} days", ("header", "Word [-12-] word"), ("note", "word [-x1-]")
 )
+
+
+def _served(recipe):
+    return lambda text: recipe.decode([Attempt(text, "stop", 0.0, image_size=(280, 280))], Page(280, 280))
+
+
+REPLIES = [
+    '<div data-bbox="', '1 2 30 40"', ' data-label="Table">', "---\n", "rotation_correction: ", "is_table: True\n",
+    "<think>", "</think>", "<img>", "</img>", "<watermark>", "<page_number>", "</page_number>", "<signature>", "![",
+]  # fmt: skip
 TEXT_READERS = {
+    **{
+        name: (_served(find_recipe(name, Settings())), REPLIES * 3 + HTML + REGIONS * 2)
+        for name in ("chandra-2", "olmocr-2", "dots-ocr", "dots-ocr-2stage", "nanonets-ocr-s", "nemotron-nano-v2-vl")
+    },
     "html": (html_to_markdown, HTML),
     "written": (lambda text: fill_from_markdown(text, Page(1, 1)), HTML),
     "web page": (from_html, HTML),
