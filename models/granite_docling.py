@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from parserig.core.parses import Page
-from parserig.models.decoding import docling_json
+from parserig.models.decoding import docling_labels
 from parserig.models.decoding.attempts import WholePage, warming
 from parserig.models.decoding.doctags import fill_from_doctags
 from parserig.serving.recipe import Imported, Picture, ServedRecipe, Serving
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from parserig.core.render import Pages
 
 # DocTags spell a table `otsl`. They have no `marker` tag, so that one is printed text.
-LABELS = {name: label for name, label in docling_json.LABELS.items() if name != "marker"} | {"otsl": "table"}
+LABELS = {name: label for name, label in docling_labels.LABELS.items() if name != "marker"} | {"otsl": "table"}
 
 
 def prepare(pages: "Pages", index: int, settings: Mapping[str, Any]) -> Picture:

@@ -14,6 +14,7 @@ from msgspec import Struct, field
 
 from parserig.core.parses import Page
 from parserig.models.decoding import markdown
+from parserig.models.decoding.docling_labels import LABELS as LABELS
 from parserig.models.decoding.drafts import (
     MAX_DEPTH,
     Corners,
@@ -30,20 +31,6 @@ from parserig.models.decoding.drafts import (
     shaped,
 )
 from parserig.models.decoding.html import html_to_markdown
-
-LABELS = {
-    "title": "heading",
-    **dict.fromkeys(("section_header", "field_heading"), "section_heading"),
-    "page_header": "header",
-    "page_footer": "footer",
-    **dict.fromkeys(("picture", "chart"), "figure"),
-    **dict.fromkeys(("table", "document_index"), "table"),
-    **dict.fromkeys(("key_value_region", "key_value_area", "form", "form_area"), "key_value"),
-    **dict.fromkeys(("field_region", "field_item"), "key_value"),
-    **dict.fromkeys(("text", "paragraph", "inline", "list_item", "caption", "footnote", "formula", "code"), "text"),
-    **dict.fromkeys(("checkbox_selected", "checkbox_unselected", "reference", "handwritten_text"), "text"),
-    **dict.fromkeys(("field_key", "field_value", "field_hint", "marker", "empty_value", "grading_scale"), "text"),
-}
 
 _LISTS = ("groups", "texts", "pictures", "tables", "key_value_items", "form_items", "field_regions", "field_items")
 _FLAGS = {"strikethrough": "del", "underline": "u", "bold": "b", "italic": "i"}
