@@ -98,7 +98,7 @@ def _calls_to(
         serving = replace(recipe.serving, tuning=(*recipe.serving.tuning, *NO_CACHES))
         recipe = dataclasses.replace(recipe, serving=serving)
     warm_up = None if starts_warm else task_for(write_known_page(store))
-    no_shelf = PageShelf(recipe, {}, None, page_seconds(recipe, settings))
+    no_shelf = PageShelf(recipe, {}, None, page_seconds(recipe, settings), settings.password)
     calls: list[Call] = []
     job = parser_job(no_shelf, [], lambda *_: None, pool, store, settings)
     job.station = partial(_TimingStation, job.station, recipe, warm_up)

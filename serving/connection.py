@@ -16,7 +16,7 @@ import tenacity
 from msgspec import Struct
 
 from parserig.core.errors import InputError, InstrumentError, some_of
-from parserig.core.records import Attempt
+from parserig.core.records import MAX_REPLY_BYTES, PAST_REPLY_LIMIT, Attempt
 from parserig.core.settings import EndpointSettings
 from parserig.serving.jobs import PassingFault
 
@@ -85,6 +85,10 @@ class Refused(PassingFault):
 
 
 class _TooLong(Refused):
+    pass
+
+
+class _Oversized(Refused):
     pass
 
 
@@ -175,12 +179,26 @@ class Connection:
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[key]") if self._key else text
 
+    def _receive(self, response: httpx.Response, started: float) -> bytes:
+        """httpx times each read, so by itself it would follow a reply that never ends."""
+        content = bytearray()
+        for chunk in response.iter_bytes():
+            content += chunk
+            if len(content) > MAX_REPLY_BYTES:
+                if response.is_success:
+                    raise _Oversized(f"the reply of {self._url} is {PAST_REPLY_LIMIT}")
+                break
+            if time.perf_counter() - started > self._timeout:
+                raise httpx.ReadTimeout("timed out")
+        return bytes(content)
+
     def _call_once(self, http: httpx.Client, path: str, body: bytes | None, shape: Any) -> tuple[Any, float, float]:
         if self._stopping.is_set():
             raise InstrumentError("the run was stopped")
         started, share = time.perf_counter(), self._busy.mark(+1)
         try:
-            response = http.request("GET" if body is None else "POST", f"{self._url}/{path}", content=body)
+            with http.stream("GET" if body is None else "POST", f"{self._url}/{path}", content=body) as response:
+                content = self._receive(response, started)
         except httpx.HTTPError as error:
             reason = self._without_key(str(error) or type(error).__name__)
             raise Unanswered(f"no answer from {self._url} ({reason})") from None
@@ -189,18 +207,19 @@ class Connection:
         status = response.status_code
         if response.is_success:
             try:
-                value = msgspec.json.decode(response.content, type=shape)
-            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                value = msgspec.json.decode(content, type=shape)
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
                 raise _Passing(f"{self._url}/{path} did not answer in OpenAI's format ({error})") from None
             if isinstance(value, _Completion) and _was_dropped(value):
                 raise _Passing(f"{self._url} gave up on a request")
             return value, time.perf_counter() - started, share
-        message = f"{self._url}/{path} answered HTTP {status}: {self._without_key(response.text)[:400]}"
+        text = self._without_key(content.decode(errors="replace"))
+        message = f"{self._url}/{path} answered HTTP {status}: {text[:400]}"
         if status in (408, 409, 425, 429) or status >= 500:
             if (wait := _retry_after(response)) > LONGEST_WAIT:
                 raise InstrumentError(f"{message}. It asks for a wait of {wait:.0f} s; run again after that")
             raise _Passing(message, wait)
-        if status == 413 or (status in (400, 422) and _TOO_LONG.search(response.text)):
+        if status == 413 or (status in (400, 422) and _TOO_LONG.search(text)):
             raise _TooLong(message)
         if status in (400, 422):
             raise Refused(f"{message}. If it names a parameter, see `omit` and `body` in docs/settings.md")
@@ -243,6 +262,8 @@ class Connection:
     def _complete(self, body: dict[str, Any]) -> Attempt:
         try:
             completion, seconds, share = self._call("chat/completions", msgspec.json.encode(body), _Completion)
+        except _Oversized as error:
+            return Attempt("", "error", 0.0, error=str(error))
         except _TooLong as error:
             if "max_tokens" not in body:
                 return Attempt("", "too_long", 0.0, error=str(error))

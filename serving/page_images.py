@@ -64,9 +64,17 @@ def page_images(
 
 
 def _is_whole(path: Path) -> bool:
+    """A PNG has checksums. A JPEG, which only the report shows, is known by its two ends."""
     try:
+        if path.suffix == ".png":
+            from PIL import Image
+
+            with Image.open(path, formats=["PNG"]) as image:
+                image.verify()
+            return True
         with path.open("rb") as file:
-            file.seek(-8, 2)
-            return file.read().endswith((b"IEND\xaeB`\x82", b"\xff\xd9"))
-    except OSError:
+            start = file.read(2)
+            file.seek(-2, 2)
+            return start + file.read() == b"\xff\xd8\xff\xd9"
+    except (OSError, SyntaxError, ValueError):
         return False

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -39,6 +39,8 @@ class PageShelf:
     decoder: str | None
     # What a worker gets for one page.
     timeout: float
+    # With the shelf it reaches stations on other nodes.
+    password: str | None = field(default=None, repr=False)
 
     def _is_settled(self, record: PageRecord) -> bool:
         """Failures are tried again on each run, except those that would cost much and end the same way."""

@@ -30,8 +30,8 @@ MOST_CLIENTS = 16
 
 
 class ParserStation(ABC):
-    def __init__(self, shelf: PageShelf, workers: WorkerPool) -> None:
-        self._shelf, self._workers = shelf, workers
+    def __init__(self, shelf: PageShelf, setup: Setup, workers: int = 1) -> None:
+        self._shelf, self._workers = shelf, WorkerPool(replace(setup, password=shelf.password), workers)
 
     @abstractmethod
     def read(self, task: Task) -> PageRecord: ...
@@ -51,7 +51,7 @@ class LibraryStation(ParserStation):
         known: Task | None = None,
     ) -> None:
         setup = Setup(shelf.timeout, start=reference(recipe.start), settings=dict(recipe.settings), threads=seat.cores)
-        super().__init__(shelf, WorkerPool(installed.host(setup) if installed else setup))
+        super().__init__(shelf, installed.host(setup) if installed else setup)
         self._recipe, self._known = recipe, known
         self._may_read = threading.Event()
 
@@ -149,7 +149,7 @@ class ServedStation(ParserStation):
         workers: int | None = None,
     ) -> None:
         setup = Setup(shelf.timeout, prepare=reference(recipe.prepare), settings=dict(recipe.settings))
-        super().__init__(shelf, WorkerPool(setup, min(seat.cores, MOST_RENDERERS)))
+        super().__init__(shelf, setup, min(seat.cores, MOST_RENDERERS))
         self._recipe, self._prompts, self._known = recipe, prompts, known
         self._link = Link(route, seat)
         self._clients = None

@@ -130,8 +130,8 @@ def parse_with_all(
     works = []
     for recipe in recipes:
         shelves = {repeat: store.parses(recipe.identity(), repeat) for repeat in repeats}
-        timeout = page_seconds(recipe, settings)
-        works.append(_Work(PageShelf(recipe, shelves, decoder_key(recipe), timeout), documents, outlines))
+        shelf = PageShelf(recipe, shelves, decoder_key(recipe), page_seconds(recipe, settings), settings.password)
+        works.append(_Work(shelf, documents, outlines))
     if unfinished := [work for work in works if work.missing]:
         _read_missing(unfinished, cluster, store, settings)
     return [

@@ -13,6 +13,7 @@ import httpx
 
 from parserig.core.errors import InstrumentError
 from parserig.core.origin import usable_cores
+from parserig.core.settings import PASSWORD_VARIABLE
 from parserig.serving.launch import Launch
 from parserig.serving.processes import LOOPBACK, Guarded, free_port
 
@@ -29,8 +30,10 @@ _QUIET = {
     # GPUs are numbered as the driver, Slurm and Ray number them.
     "CUDA_DEVICE_ORDER": "PCI_BUS_ID",
 }
-# Meant for the rig's own Python, or for a server that others reach.
-_NOT_INHERITED = re.compile(r"RAY_.*|PYTHONPATH|PYTHONHOME|VIRTUAL_ENV|OMP_NUM_THREADS|VLLM_API_KEY|VLLM_PORT")
+# Meant for the rig or its own Python, or for a server that others reach.
+_NOT_INHERITED = re.compile(
+    f"{PASSWORD_VARIABLE}|RAY_.*|PYTHONPATH|PYTHONHOME|VIRTUAL_ENV|OMP_NUM_THREADS|VLLM_API_KEY|VLLM_PORT"
+)
 
 
 def _environment(launch: Launch, gpus: Sequence[str]) -> dict[str, str]:

@@ -21,7 +21,7 @@ import msgspec
 from msgspec import Struct
 
 from parserig.core.errors import DocumentError
-from parserig.core.records import Attempt, Outline
+from parserig.core.records import MAX_REPLY_BYTES, PAST_REPLY_LIMIT, Attempt, Outline
 from parserig.serving.recipe import Ask, Picture
 
 if TYPE_CHECKING:
@@ -45,6 +45,8 @@ class Setup(Struct, frozen=True):
     # A client library's `start`, and the pipe on which the answers to its questions come.
     client: str | None = None
     answers: int = -1
+    # For PDFs. Standard input, unlike a command line, is hidden from other users.
+    password: str | None = None
 
 
 class Task(Struct):
@@ -141,7 +143,10 @@ class _Stopwatch:
 
 def _timed(read: Callable[[], str]) -> Attempt:
     watch = _Stopwatch()
-    return watch.attempt(read())
+    raw = read()
+    if len(raw) > MAX_REPLY_BYTES or len(raw.encode()) > MAX_REPLY_BYTES:
+        raise DocumentError(f"the parser's output is {PAST_REPLY_LIMIT}")
+    return watch.attempt(raw)
 
 
 def _start_client(name: str, setup: Setup, ask: Ask) -> Callable[[Task], Outcome]:
@@ -156,7 +161,7 @@ def _start_on_documents(setup: Setup) -> Callable[[Task], Outcome]:
     open_latest, perform = lru_cache(maxsize=1)(open_pages), _start(setup)
 
     def on_document(task: Task) -> Outcome:
-        pages = open_latest(Path(os.fsdecode(task.path)), task.sha256)
+        pages = open_latest(Path(os.fsdecode(task.path)), task.sha256, setup.password)
         return perform(cold(pages, task.nonce) if task.nonce else pages, task.page)
 
     return on_document

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from parserig.core.documents import Document
 from parserig.core.errors import InstrumentError
 from parserig.core.records import Outline
@@ -40,7 +42,8 @@ def run_in_workers(
     name: str, setup: Setup, tasks: Sequence[Task], keep: Callable[[int, Outcome], None], settings: Settings
 ) -> None:
     unit = "file" if len(tasks) > 500 else None
-    job = Job(name, partial(_WorkerStation, setup), tasks, keep, "cpu", window=2, worth=8, unit=unit)
+    station = partial(_WorkerStation, replace(setup, password=settings.password))
+    job = Job(name, station, tasks, keep, "cpu", window=2, worth=8, unit=unit)
     run_jobs([job], LocalCluster(), settings)
     if job.fault:
         raise InstrumentError(job.fault)

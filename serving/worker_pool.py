@@ -17,6 +17,7 @@ import msgspec
 
 from parserig.core.errors import InstrumentError
 from parserig.core.records import Attempt
+from parserig.core.settings import PASSWORD_VARIABLE
 from parserig.serving.jobs import PassingFault
 from parserig.serving.processes import end_of
 from parserig.serving.worker import Outcome, Question, Setup, Task
@@ -51,12 +52,13 @@ class _Worker:
         # -P keeps the working folder off the import path, and -I also what is meant for the rig's own Python.
         command = [setup.python, "-I", str(_GUEST_WORKER)] if setup.python else None
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed in `close`)
+        inherited = {name: value for name, value in os.environ.items() if name != PASSWORD_VARIABLE}
         self.process = subprocess.Popen(
             command or [sys.executable, "-P", "-m", "parserig.serving.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=os.environ | _ENVIRONMENT | dict.fromkeys(_THREAD_VARIABLES, str(setup.threads)) | setup.variables,
+            env=inherited | _ENVIRONMENT | dict.fromkeys(_THREAD_VARIABLES, str(setup.threads)) | setup.variables,
             # Ctrl-C must not reach a worker, where it would look like a crash.
             start_new_session=True,
             pass_fds=[lifeline, answers],

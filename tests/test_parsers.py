@@ -55,6 +55,10 @@ def test_awkward_files_parse_or_fail_alone():
         assert words in by_name[name]["markdown"]
     assert len(by_name["multi_page.tif"]["pages"]) == 2
 
+    again = run_json("parse", shared_data("awkward"), "--parser", "pymupdf", "--password", "1234")["documents"]
+    (unlocked,) = [each for each in again if not each["cached"]]
+    assert (unlocked["status"], "ANNOTATION CAMPAIGN" in unlocked["markdown"]) == ("ok", True)
+
 
 def test_publaynet_is_scored_in_its_own_classes():
     truth = shared_data("publaynet") / "annotations.json"

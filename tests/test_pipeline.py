@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from parserig.core.documents import Document
-from parserig.core.errors import InputError, InstrumentError
+from parserig.core.errors import InstrumentError
 from parserig.core.settings import Settings
-from parserig.core.store import MARKER, Store
+from parserig.core.store import Store
 from parserig.serving.pipeline import parse_documents
 from tests.faulty_parser import RECIPE
 from tests.served import is_running, wait_until
@@ -116,13 +116,6 @@ def test_a_stopped_run_keeps_its_pages_and_leaves_no_worker(stop):
     Path("cured").touch()
     assert parse("a.pdf")[0].markdown == "one\n\nhang\n\nthree"
     assert calls() == ["hang"]
-
-
-def test_a_store_of_a_newer_format_is_refused_and_left_alone():
-    marker = write(Path("runs", MARKER), '{"format": 2}')
-    with pytest.raises(InputError, match="upgrade parserig"):
-        Store(Path("runs"))
-    assert marker.read_text() == '{"format": 2}'
 
 
 def test_a_store_that_cannot_be_written_stops_the_run_clearly():

@@ -25,13 +25,11 @@ ENVIRONMENT = Environment(
 
 def _one_page(pages: "Pages", index: int) -> bytes:
     """With its live fields. The renderer turns them into page content, where Docling can't tell a tick."""
-    import pymupdf
-
     from parserig.core.render import PdfPages
 
     with pages.as_pdf(index) as flat:
         if isinstance(pages, PdfPages):
-            with pymupdf.open(stream=pages._pdf.stream, filetype="pdf") as live:
+            with pages.with_live_fields() as live:
                 page = live[index]
                 # A page that had to be turned, cropped or shrunk stays flat.
                 if page.first_widget and not page.rotation and page.mediabox == page.cropbox == flat[0].mediabox:

@@ -20,7 +20,7 @@ from msgspec import structs
 from parserig.core.errors import DocumentError, InputError, suggest
 from parserig.core.files import decode_text
 from parserig.core.parses import CLASSES
-from parserig.core.records import ParserIdentity
+from parserig.core.records import MAX_REPLY_BYTES, PAST_REPLY_LIMIT, ParserIdentity
 from parserig.core.settings import RecipeSettings
 from parserig.models.own import sources
 from parserig.models.own.keys import allow_only
@@ -56,6 +56,13 @@ def _write_page(pages: "Pages", index: int, kind: str, dpi: int, folder: str) ->
     return path
 
 
+def _check_sizes(folder: str) -> None:
+    for name, what in (("stdout", "output"), (_FILES["output"], "output"), ("stderr", "log")):
+        with suppress(FileNotFoundError):
+            if Path(folder, name).stat().st_size > MAX_REPLY_BYTES:
+                raise DocumentError(f"the command's {what} is {PAST_REPLY_LIMIT}")
+
+
 def _run(command: str, folder: str) -> Path:
     """Under the watchdog, so that a timeout or a stopped run ends all that it started. Returns its standard output."""
     printed = Path(folder, "stdout")
@@ -63,9 +70,11 @@ def _run(command: str, folder: str) -> Path:
     process = Guarded(["sh", "-c", script], os.environ, Path(folder, "stderr"))
     try:
         while (status := process.status()) is None:
+            _check_sizes(folder)
             time.sleep(0.01)
     finally:
         process.stop()
+    _check_sizes(folder)
     if status:
         raise DocumentError(f"the command ended with status {status}: {' '.join(process.log_end().split())[-400:]}")
     return printed

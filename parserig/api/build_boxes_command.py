@@ -46,10 +46,17 @@ def build_boxes(
     gpus: int | None = None,
     workers: int | None = None,
     page_timeout: float | None = None,
+    password: str | None = None,
 ) -> BuildBoxesResult:
     """`parserig layout` reads either tool's COCO export as truth."""
     settings = load_settings(
-        out=store, concurrency=concurrency, endpoint=endpoint, gpus=gpus, workers=workers, page_timeout=page_timeout
+        out=store,
+        concurrency=concurrency,
+        endpoint=endpoint,
+        gpus=gpus,
+        workers=workers,
+        page_timeout=page_timeout,
+        password=password,
     )
     check_limit(limit)
     check_limit(pages_per_doc)

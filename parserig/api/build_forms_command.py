@@ -13,6 +13,7 @@ from parserig.api.arguments import as_list
 from parserig.core.errors import InputError, InstrumentError, counted, raise_problems, some_of
 from parserig.core.files import PathLike, read_bytes
 from parserig.core.records import Usage
+from parserig.core.render import unlocked
 from parserig.core.settings import load_settings
 from parserig.core.store import Store
 from parserig.corpus.forms.builder import Builder, Made, Order
@@ -65,6 +66,10 @@ def _by_stem(files: Sequence[Path], suite: Path) -> dict[str, Path]:
     return {stems[name]: path for name, path in named.items()}
 
 
+def _blank(path: Path, password: str | None) -> bytes:
+    return unlocked(read_bytes(path), password)
+
+
 def _orders(templates: Sequence[Template], count: int, variants: Sequence[str], seed: int) -> list[Order]:
     """A copy's values depend only on the seed, its form's name and its number."""
     return [
@@ -105,9 +110,10 @@ def build_forms(
     image_model: str | None = None,
     store: PathLike | None = None,
     concurrency: int | None = None,
+    password: str | None = None,
 ) -> BuildFormsResult:
     """`count` copies of each form, which take the variants in turn. An incomplete run leaves `out` as it was."""
-    settings, suite = load_settings(out=store, concurrency=concurrency), Path(out)
+    settings, suite = load_settings(out=store, concurrency=concurrency, password=password), Path(out)
     chosen = list(dict.fromkeys(as_list(variants))) or list(VARIANTS)
     by_hand = [each for each in chosen if "handwritten" in traits_of(each)]
     if not 1 <= count <= MOST_COPIES or questions < 1:
@@ -124,7 +130,9 @@ def build_forms(
 
     result, staged = BuildFormsResult(str(suite), seed), suite / f".building-{uuid.uuid4().hex}"
     try:
-        templates = builder.templates({name: partial(read_bytes, path) for name, path in sources.items()})
+        templates = builder.templates(
+            {name: partial(_blank, path, settings.password) for name, path in sources.items()}
+        )
         made = builder.build(_orders(templates, count, chosen, seed), staged)
         result.failed = {str(sources.get(name, name)): reason for name, reason in builder.failed.items()}
         if not made:

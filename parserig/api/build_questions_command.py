@@ -52,9 +52,10 @@ def build_questions(
     limit: int | None = None,
     store: PathLike | None = None,
     concurrency: int | None = None,
+    password: str | None = None,
 ) -> BuildQuestionsResult:
     """If a model can't be reached, `complete` is false and no question is written; run again."""
-    settings, suite = load_settings(out=store, concurrency=concurrency), Path(out)
+    settings, suite = load_settings(out=store, concurrency=concurrency, password=password), Path(out)
     check_limit(limit)
     check_limit(pages_per_doc)
     if not 1 <= per_page <= MOST_PER_PAGE:

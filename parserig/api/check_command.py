@@ -28,11 +28,11 @@ class CheckResult(Struct):
     unconfirmed: list[str]
 
 
-def _document_problems(suite: Suite) -> list[str]:
+def _document_problems(suite: Suite, password: str | None) -> list[str]:
     present = {doc: Document.at(path) for doc in suite.docs if not missing_reason(path := suite.path_of(doc))}
     failed: dict[str, str] = {}
     with tempfile.TemporaryDirectory(prefix="parserig-") as scratch:
-        counts = page_counts(present, Store(Path(scratch)), load_settings(), failed)
+        counts = page_counts(present, Store(Path(scratch)), load_settings(password=password), failed)
     return [
         *suite.missing_documents(),
         *(f"{suite.path_of(doc)}: {reason}" for doc, reason in failed.items()),
@@ -45,7 +45,7 @@ def _document_problems(suite: Suite) -> list[str]:
     ]
 
 
-def check(suite: PathLike) -> CheckResult:
+def check(suite: PathLike, *, password: str | None = None) -> CheckResult:
     """Problems are returned, not raised. Nothing is written."""
     problems: list[str] = []
     path = questions_file(str(suite))
@@ -53,6 +53,7 @@ def check(suite: PathLike) -> CheckResult:
         raise InputError(f"{suite} is a redline suite, which `parserig redline` checks; give a QA suite")
     read = read_suite(path, problems)
     whole = read.with_disputed()
-    problems += _document_problems(Suite(whole.folder, [each for each in whole.questions if stays_inside(each.doc)]))
+    inside = [each for each in whole.questions if stays_inside(each.doc)]
+    problems += _document_problems(Suite(whole.folder, inside), password)
     unconfirmed = [question.id for question in whole.questions if question.label in UNCONFIRMED]
     return CheckResult(str(whole.folder), len(whole.docs), len(whole.questions), Labels.of(read), problems, unconfirmed)

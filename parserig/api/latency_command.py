@@ -33,9 +33,12 @@ def latency(
     gpus: int | None = None,
     concurrency: int | None = None,
     page_timeout: float | None = None,
+    password: str | None = None,
 ) -> LatencyResult:
     """Time each parser alone. Every run calls them again. A parser that fails is a result, not an error."""
-    settings = load_settings(out=out, endpoint=endpoint, gpus=gpus, concurrency=concurrency, page_timeout=page_timeout)
+    settings = load_settings(
+        out=out, endpoint=endpoint, gpus=gpus, concurrency=concurrency, page_timeout=page_timeout, password=password
+    )
     if not 1 <= calls <= MOST_CALLS:
         raise InputError(f"give from 1 to {MOST_CALLS:,} calls")
     if not (recipes := chosen_recipes(parsers, (), settings)):

@@ -78,6 +78,7 @@ def layout(
     gpus: int | None = None,
     workers: int | None = None,
     page_timeout: float | None = None,
+    password: str | None = None,
     details: bool = False,
     diagnose: bool = False,
 ) -> LayoutResult:
@@ -93,6 +94,7 @@ def layout(
         gpus=gpus,
         workers=workers,
         page_timeout=page_timeout,
+        password=password,
     )
     check_limit(limit)
     if isinstance(predictions, Mapping):

@@ -117,11 +117,18 @@ def pair(
     gpus: int | None = None,
     workers: int | None = None,
     page_timeout: float | None = None,
+    password: str | None = None,
     details: bool = False,
 ) -> PairResult:
     """`baseline` names a parser or one of the predictions. If a server fails, `complete` is false; run again."""
     settings = load_settings(
-        out=out, concurrency=concurrency, endpoint=endpoint, gpus=gpus, workers=workers, page_timeout=page_timeout
+        out=out,
+        concurrency=concurrency,
+        endpoint=endpoint,
+        gpus=gpus,
+        workers=workers,
+        page_timeout=page_timeout,
+        password=password,
     )
     check_limit(limit)
     _check_options(repeats, self_test, max_chars, ballot_size, protocol)

@@ -54,10 +54,17 @@ def parse(
     gpus: int | None = None,
     workers: int | None = None,
     page_timeout: float | None = None,
+    password: str | None = None,
 ) -> ParseResult:
     """Parse what the store lacks. A document that fails is a result, not an error."""
     settings = load_settings(
-        out=out, concurrency=concurrency, endpoint=endpoint, gpus=gpus, workers=workers, page_timeout=page_timeout
+        out=out,
+        concurrency=concurrency,
+        endpoint=endpoint,
+        gpus=gpus,
+        workers=workers,
+        page_timeout=page_timeout,
+        password=password,
     )
     check_limit(limit)
     recipes = chosen_recipes(parser, (), settings)

@@ -55,6 +55,7 @@ def qa(
     gpus: int | None = None,
     workers: int | None = None,
     page_timeout: float | None = None,
+    password: str | None = None,
     details: bool = False,
 ) -> QAResult:
     """`reader="none"` gives value recall alone. If a server fails, `complete` is false; run again."""
@@ -68,6 +69,7 @@ def qa(
         gpus=gpus,
         workers=workers,
         page_timeout=page_timeout,
+        password=password,
     )
     check_limit(limit)
     predictions, answers = predictions or {}, answers or {}

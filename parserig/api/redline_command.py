@@ -10,7 +10,7 @@ from msgspec import UNSET
 from parserig.api.arguments import check_limit, chosen_recipes
 from parserig.core.documents import Document
 from parserig.core.effort import effort_of
-from parserig.core.errors import InputError, suggest
+from parserig.core.errors import DocumentError, InputError, suggest
 from parserig.core.files import PathLike
 from parserig.core.keys import content_key
 from parserig.core.origin import origin_now
@@ -63,16 +63,17 @@ def _parsed_arms(
     return parsed, [repeats[0].fault for repeats in by_parser if repeats[0].fault]
 
 
-def _page_count(suite: RedlineSuite, split: Split) -> int:
+def _page_count(suite: RedlineSuite, split: Split, password: str | None) -> int:
     if manifest := read_manifest(suite.folder):
         return sum(manifest.contracts[contract].pages for contract in suite.contracts)
-    import pymupdf
+    from parserig.core.render import open_pages
 
     suite.require_pdfs(split)
     try:
-        return sum(len(pymupdf.open(suite.pdf(contract, split))) for contract in suite.contracts)
-    except pymupdf.FileDataError as error:
-        raise InputError(f"can't count the pages to price ({error}); replace the file") from error
+        opened = (open_pages(suite.pdf(contract, split), password=password) for contract in suite.contracts)
+        return sum(len(pages.outline().sizes) for pages in opened)
+    except DocumentError as error:
+        raise InputError(f"can't count the pages to price ({error})") from error
 
 
 def _row(arm: Arm) -> Row:
@@ -129,6 +130,7 @@ def redline(
     gpus: int | None = None,
     workers: int | None = None,
     page_timeout: float | None = None,
+    password: str | None = None,
     details: bool = False,
 ) -> RedlineResult:
     """`reader="none"` gives the model-free measure alone. `prices` are dollars per 1,000 pages, by row."""
@@ -140,6 +142,7 @@ def redline(
         gpus=gpus,
         workers=workers,
         page_timeout=page_timeout,
+        password=password,
     )
     check_limit(limit)
     if protocol is not None and Protocol.named(str(protocol)) is not Protocol.PARSERIG:
@@ -157,7 +160,7 @@ def redline(
         asked.require_pdfs(split)
     settings = with_page_prices(settings, prices)
     is_priced = any(settings.prices.of(name).per_1k_pages is not None for name in predictions)
-    pages = _page_count(asked, split) if is_priced else None
+    pages = _page_count(asked, split, settings.password) if is_priced else None
     truths = {contract: asked.truth(contract) for contract in asked.contracts}
     saved = [arms.from_markdown(name, Path(folder), whole, asked) for name, folder in predictions.items()]
     references = arms.references(asked, notes)

@@ -102,9 +102,9 @@ def _summary(section: Section) -> ReportBoard:
     return ReportBoard(board.track, board.label, board.subject, board.setting, board.is_complete, rows)
 
 
-def report(runs: PathLike | None = None) -> ReportResult:
+def report(runs: PathLike | None = None, *, password: str | None = None) -> ReportResult:
     """Prices are those of parserig.toml as it is now."""
-    settings, notes = load_settings(out=runs), list[str]()
+    settings, notes = load_settings(out=runs, password=password), list[str]()
     store = Store.existing(Path(settings.out))
     timed, damaged = store.results("latency", LatencyResult)
     timed.sort(key=lambda run: run.origin.time)

@@ -33,9 +33,9 @@ class ReviewResult(Struct):
     notes: list[str] = []
 
 
-def _pictures(suite: Suite, folder: Path) -> dict[str, list[dict[str, str]]]:
+def _pictures(suite: Suite, folder: Path, password: str | None) -> dict[str, list[dict[str, str]]]:
     """Each document's pages: a file below `folder`, or why there is none."""
-    store, settings, failed = Store(folder), load_settings(), dict[str, str]()
+    store, settings, failed = Store(folder), load_settings(password=password), dict[str, str]()
     documents = {doc: Document.at(suite.path_of(doc)) for doc in suite.docs}
     counts = page_counts(documents, store, settings, failed)
     wanted = [(doc, index) for doc, count in counts.items() for index in range(count)]
@@ -47,7 +47,7 @@ def _pictures(suite: Suite, folder: Path) -> dict[str, list[dict[str, str]]]:
     return pictures
 
 
-def _write_page(path: Path, questions: list[Question]) -> Path:
+def _write_page(path: Path, questions: list[Question], password: str | None) -> Path:
     lines = {str(line["id"]): line for line in raw_lines(path)}
     place = {line_id: number for number, line_id in enumerate(lines)}
     questions = sorted(questions, key=lambda question: (question.doc, place[question.id]))
@@ -57,13 +57,15 @@ def _write_page(path: Path, questions: list[Question]) -> Path:
     data = {
         "suite": name,
         "questions": [shown(question, lines[question.id]) for question in questions],
-        "pages": _pictures(suite, folder),
+        "pages": _pictures(suite, folder, password),
     }
     write_page(folder / "index.html", "review.html", f"Review: {name}", data)
     return folder / "index.html"
 
 
-def review(suite: PathLike, *, apply: PathLike | None = None, everything: bool = False) -> ReviewResult:
+def review(
+    suite: PathLike, *, apply: PathLike | None = None, everything: bool = False, password: str | None = None
+) -> ReviewResult:
     """Write SUITE/review/index.html for the unconfirmed questions, or for all if there are none.
 
     `apply` is the file of decisions that the page saved.
@@ -84,5 +86,5 @@ def review(suite: PathLike, *, apply: PathLike | None = None, everything: bool =
     questions = read.with_disputed().questions
     unconfirmed = [question for question in questions if question.label in UNCONFIRMED]
     if chosen := questions if everything or not (unconfirmed or apply) else unconfirmed:
-        result.page, result.shown = str(_write_page(path, chosen)), len(chosen)
+        result.page, result.shown = str(_write_page(path, chosen, password)), len(chosen)
     return result

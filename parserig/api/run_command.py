@@ -45,12 +45,13 @@ def run(
     gpus: int | None = None,
     workers: int | None = None,
     page_timeout: float | None = None,
+    password: str | None = None,
     details: bool = False,
     slurm: bool = False,
 ) -> RunResult:
     """With `slurm`, on a Ray cluster that is started across the job's allocation."""
     shared: dict[str, Any] = {"protocol": protocol, "out": out, "concurrency": concurrency, "endpoint": endpoint}
-    shared |= {"gpus": gpus, "workers": workers, "page_timeout": page_timeout}
+    shared |= {"gpus": gpus, "workers": workers, "page_timeout": page_timeout, "password": password}
     settings = load_settings(suite=suite, layout_truth=layout_truth, reader=reader, **shared)
     shared |= {"limit": limit, "details": details}
     check_limit(limit)

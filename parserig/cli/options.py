@@ -51,12 +51,15 @@ page_timeout = click.option(
     help="A page that takes longer fails.  [default: 300; 1200 on a server]",
 )
 endpoint = click.option("--endpoint", metavar="URL", help="A running server for the parser, ending in /v1.")
+password = click.option(
+    "--password", metavar="TEXT", help="For PDFs that need one. Safer: the variable PARSERIG_PASSWORD."
+)
 gpus = click.option("--gpus", type=COUNT, metavar="N", help="GPUs to use.  [default: all]")
 
 
 def running(command: Command) -> Command:
     """How parsers are run."""
-    return endpoint(gpus(concurrency(workers(page_timeout(command)))))
+    return endpoint(gpus(concurrency(workers(page_timeout(password(command))))))
 
 
 def suites(command: Command) -> Command:

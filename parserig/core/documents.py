@@ -28,11 +28,25 @@ class Document:
             return cls(path, error=f"can't open the file: {error.strerror}")
 
 
+def _refuse_folder(error: OSError) -> None:
+    raise InputError(f"{error.filename}: {error.strerror}; make the folder readable, or name the others")
+
+
 def _documents_below(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(
-            name for name in folders if not name.startswith(".") and not Path(parent, name, MARKER).exists()
-        )
+    """Links to folders are followed, except those that lead into this one or back to one already seen."""
+    root, seen = folder.resolve(), set[Path]()
+
+    def is_searched(path: Path) -> bool:
+        if path.name.startswith(".") or os.path.exists(path / MARKER):  # noqa: PTH110  (Path.exists may raise)
+            return False
+        real = path.resolve()
+        if real in seen or (path.is_symlink() and (real.is_relative_to(root) or root.is_relative_to(real))):
+            return False
+        seen.add(real)
+        return True
+
+    for parent, folders, files in os.walk(folder, onerror=_refuse_folder, followlinks=True):
+        folders[:] = [name for name in sorted(folders) if is_searched(Path(parent, name))]
         for name in sorted(files):
             if name.lower().endswith(SUFFIXES) and not name.startswith("."):
                 yield Path(parent, name)

@@ -1,11 +1,16 @@
 """What the run store keeps. These shapes are the stored format: add fields with defaults, change none."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from parserig.core.origin import Origin
 from parserig.core.parses import Page
+
+MAX_REPLY_BYTES = 20_000_000
+PAST_REPLY_LIMIT = f"past the limit of {MAX_REPLY_BYTES // 1_000_000} MB"
+
+_Side = Annotated[float, Meta(gt=0)]
 
 
 class ParserIdentity(Struct, frozen=True):
@@ -29,7 +34,7 @@ class ModelIdentity(Struct, frozen=True, omit_defaults=True):
 class Outline(Struct, frozen=True):
     """A document's pages as displayed: points for a PDF, pixels for an image."""
 
-    sizes: list[tuple[float, float]]
+    sizes: Annotated[list[tuple[_Side, _Side]], Meta(min_length=1)]
 
 
 class Attempt(Struct, frozen=True, omit_defaults=True):

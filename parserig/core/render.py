@@ -2,17 +2,22 @@
 
 import io
 import math
+import re
+import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import pymupdf
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps
 
 from parserig.core.errors import DocumentError
 from parserig.core.keys import digest
 from parserig.core.records import Outline
+from parserig.core.settings import PASSWORD_VARIABLE
 
 MAX_PAGES = 10_000
 MAX_IMAGE_PIXELS = 300_000_000
@@ -23,6 +28,8 @@ MAX_PDF_AREA = 4 * LETTER_AREA
 
 # Our own limit applies, and its message names the cause.
 Image.MAX_IMAGE_PIXELS = None
+
+_IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 Size = tuple[int, int]
 Pixels = NDArray[np.uint8]
@@ -78,22 +85,73 @@ def _check_page_count(count: int) -> None:
     if count == 0:
         raise DocumentError("the file has no pages; it may be cut off or damaged")
     if count > MAX_PAGES:
-        raise DocumentError(f"{count:,} pages is past the limit of {MAX_PAGES:,}; split the file")
+        raise DocumentError(f"the file is past the limit of {MAX_PAGES:,} pages; split it")
+
+
+def _is_cut_off(pdf: bytes) -> bool:
+    """Each revision closes with these marks. MuPDF would show what is left: fewer pages, or a form not yet filled."""
+    end = max(pdf.rfind(b"%%EOF"), pdf.rfind(b"startxref"))
+    return end < 0 or bool(re.compile(rb"\d\s+obj\b").search(pdf, end))
+
+
+def _open_pdf(data: bytes, password: str | None) -> pymupdf.Document:
+    if _is_cut_off(data):
+        raise DocumentError("the PDF is cut off or damaged at its end; get a whole copy")
+    try:
+        pdf = pymupdf.open(stream=data, filetype="pdf")
+    except pymupdf.FileDataError as error:
+        raise DocumentError("the PDF is damaged or cut off") from error
+    # Asking `needs_pass` after this would lock the document again.
+    if pdf.is_encrypted and not (password and pdf.authenticate(password)):
+        trouble = "needs another password than the one given" if password else "needs a password"
+        raise DocumentError(f"the PDF {trouble}; give it with --password or {PASSWORD_VARIABLE}")
+    return pdf
+
+
+def _check_nothing_is_lost(pdf: pymupdf.Document) -> None:
+    """Many sound files need their index rebuilt. A page or its content that is gone would pass as blank."""
+    for page in pdf.pages():
+        if pdf.xref_object(page.xref) == "null" or not all(map(pdf.xref_is_stream, page.get_contents())):
+            raise DocumentError(f"the PDF is damaged: page {page.number + 1} is missing from it; get a whole copy")
+
+
+def unlocked(data: bytes, password: str | None) -> bytes:
+    """A PDF that needs no password. Any other file comes back as it is."""
+    if not (password and b"%PDF-" in data[:4096]):
+        return data
+    with _open_pdf(data, password) as pdf:
+        return bytes(pdf.tobytes(no_new_id=True)) if pdf.metadata["encryption"] else data
+
+
+@contextmanager
+def _reading_an_image(is_tiff: bool = False) -> Iterator[None]:
+    """Pillow only warns when a TIFF's list of frames breaks off, and fails in many ways on other damage."""
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error" if is_tiff else "ignore", "Corrupt EXIF data|Truncated File Read")
+            yield
+    except (OSError, SyntaxError, ValueError, TypeError, KeyError, UserWarning) as error:
+        raise DocumentError("the image is damaged or cut off; get a whole copy") from error
 
 
 class PdfPages(Pages):
     in_points = True
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, password: str | None = None) -> None:
+        self._data, self._password = data, password
         try:
-            self._pdf = pymupdf.open(stream=data, filetype="pdf")
-        except pymupdf.FileDataError as error:
-            raise DocumentError("the PDF is damaged or cut off") from error
-        if self._pdf.needs_pass:
-            raise DocumentError("the PDF needs a password; save a copy without one")
-        _check_page_count(self._pdf.page_count)
-        # Form values and annotations become page content, so that text extraction sees them too.
-        self._pdf.bake()
+            self._pdf = self.with_live_fields()
+            _check_page_count(self._pdf.page_count)
+            if self._pdf.is_repaired:
+                _check_nothing_is_lost(self._pdf)
+            # Form values and annotations become page content, so that text extraction sees them too.
+            self._pdf.bake()
+        except (pymupdf.mupdf.FzErrorBase, RuntimeError, ValueError) as error:
+            raise DocumentError(f"the PDF is damaged ({error}); get a whole copy") from error
+
+    def with_live_fields(self) -> pymupdf.Document:
+        """A new, unlocked copy of the whole file, whose form fields and annotations are not yet page content."""
+        return _open_pdf(self._data, self._password)
 
     def outline(self) -> Outline:
         return Outline([self.size(index) for index in range(self._pdf.page_count)])
@@ -137,23 +195,27 @@ class PdfPages(Pages):
 class ImagePages(Pages):
     in_points = False
 
-    def __init__(self, image: Image.Image) -> None:
-        self._image = image
+    def __init__(self, data: bytes) -> None:
+        is_tiff = data.startswith((b"II", b"MM"))
+        with _reading_an_image(is_tiff):
+            self._image, self._count = Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "TIFF"]), 0
         # Further frames of a JPEG or PNG are previews or animation, not pages.
-        self._count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+        most = MAX_PAGES + 1 if is_tiff else 1
+        with _reading_an_image(is_tiff), suppress(EOFError):
+            while self._count < most:
+                self._image.seek(self._count)
+                self._count += 1
+                if self._image.width * self._image.height > MAX_IMAGE_PIXELS:
+                    raise DocumentError(f"the image is past the limit of {MAX_IMAGE_PIXELS:,} pixels; scale it down")
         _check_page_count(self._count)
 
     def _displayed(self, index: int) -> Image.Image:
-        self._image.seek(index)
-        if self._image.width * self._image.height > MAX_IMAGE_PIXELS:
-            raise DocumentError(f"the image is past the limit of {MAX_IMAGE_PIXELS:,} pixels; scale it down")
-        try:
+        with _reading_an_image():
+            self._image.seek(index)
             self._image.load()
             # Given an upright image, exif_transpose would copy it.
             turned = self._image.getexif().get(ExifTags.Base.Orientation, 1) != 1
             image = ImageOps.exif_transpose(self._image) if turned else self._image
-        except OSError as error:
-            raise DocumentError(f"the image is damaged or cut off ({error})") from error
         across, down = map(float, image.info.get("dpi", (0, 0)))
         if self._image.format == "TIFF" and down > 0 and 1.5 < across / down < 2.5:
             # A standard fax has pixels twice as tall as they are wide.
@@ -195,16 +257,17 @@ class ImagePages(Pages):
         return single
 
 
-def open_pages(path: Path, sha256: str | None = None) -> Pages:
+def open_pages(path: Path, sha256: str | None = None, password: str | None = None) -> Pages:
     """Open a document by its content, whatever its name says. With `sha256`, only if it is unchanged."""
     data = path.read_bytes()
     if sha256 and digest(data) != sha256:
         raise DocumentError("the file changed during the run; run again")
     if not data:
         raise DocumentError("the file is empty (0 bytes)")
-    try:
-        return ImagePages(Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "TIFF"]))
-    except UnidentifiedImageError:
-        if b"%PDF-" in data[:4096]:
-            return PdfPages(data)
-        raise DocumentError("not a readable PDF, PNG, JPEG or TIFF file") from None
+    if data.startswith(_IMAGE_SIGNATURES):
+        return ImagePages(data)
+    if b"%PDF-" in data[:4096]:
+        return PdfPages(data, password)
+    if data.startswith(b"version https://git-lfs"):
+        raise DocumentError("the file is a Git LFS pointer, not the document; run `git lfs pull`")
+    raise DocumentError("not a readable PDF, PNG, JPEG or TIFF file")

@@ -1,5 +1,6 @@
 """Defaults from `parserig.toml` in the working folder, overridden by a command's options."""
 
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +14,7 @@ from parserig.core.files import convert, read_text
 from parserig.core.protocol import Protocol
 
 SETTINGS_FILE = Path("parserig.toml")
+PASSWORD_VARIABLE = "PARSERIG_PASSWORD"
 
 Count = Annotated[int, Meta(ge=1, le=4096)]
 Seconds = Annotated[float, Meta(gt=0, le=1e6)]
@@ -122,6 +124,8 @@ class Settings(Struct, frozen=True):
     vllm: VllmSettings = VllmSettings()
     recipes: dict[str, RecipeSettings] = {}
     prices: Prices = Prices()
+    # For PDFs. It comes from an option or the environment, and goes only to the workers that open them.
+    password: str | None = None
 
     def for_endpoint(self, url: str) -> EndpointSettings:
         return {key.rstrip("/"): value for key, value in self.endpoints.items()}.get(url, EndpointSettings())
@@ -144,13 +148,18 @@ def load_settings(**options: object) -> Settings:
         table = tomllib.loads(read_text(SETTINGS_FILE)) if SETTINGS_FILE.exists() else {}
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{SETTINGS_FILE}: {error}; correct the TOML") from error
+    if "password" in table:
+        raise InputError(f"{SETTINGS_FILE}: a password is not kept in a file; give --password or {PASSWORD_VARIABLE}")
     saved = convert(table, Settings, str(SETTINGS_FILE), "see docs/settings.md")
     _refuse_unknown(table, saved)
 
+    options["password"] = options.get("password") or os.environ.get(PASSWORD_VARIABLE) or None
     given = {name: value for name, value in options.items() if value is not None}
     for name, value in given.items():
         if isinstance(value, Path):
             given[name] = str(value)
         elif name == "protocol":
             given[name] = Protocol.named(str(value))
+        elif name == "password" and any("\ud800" <= letter <= "\udfff" for letter in str(value)):
+            raise InputError("the password is not UTF-8 text; set the terminal to UTF-8")
     return convert(msgspec.structs.asdict(saved) | given, Settings, "options", "see --help")

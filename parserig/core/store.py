@@ -25,7 +25,7 @@ def _load(path: Path, shape: type[T], decode: Callable[..., T] = msgspec.json.de
     """A damaged file is a missing one: it costs only its own item."""
     try:
         return decode(path.read_bytes(), type=shape)
-    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError, UnicodeDecodeError):
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
     except OSError as error:
         raise InstrumentError(f"can't read {path}: {error.strerror}. Fix this and run again") from error
@@ -133,10 +133,12 @@ class Store:
     def put_evidence(self, value: object) -> str:
         """What a row was scored on, so that a report shows that, whatever became of the user's files."""
         data = msgspec.msgpack.encode(value)
-        path = self._evidence_path(key := digest(data))
-        if not path.is_file() or path.stat().st_size != len(data):
-            write_atomically(path, data)
+        write_atomically(self._evidence_path(key := digest(data)), data)
         return key
 
     def evidence(self, key: str | None, shape: type[T]) -> T | None:
-        return _load(self._evidence_path(key), shape, msgspec.msgpack.decode) if key else None
+        def decode_if_intact(data: bytes, type: type[T]) -> T:
+            # Nearly any change to MessagePack still decodes.
+            return msgspec.msgpack.decode(data if digest(data) == key else b"", type=type)
+
+        return _load(self._evidence_path(key), shape, decode_if_intact) if key else None

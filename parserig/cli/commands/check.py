@@ -9,8 +9,9 @@ from parserig.core.errors import InputError, counted, some_of
 
 @click.command()
 @click.argument("suite", type=click.Path())
+@options.password
 @options.output
-def check(suite: str, as_json: bool, style: str) -> None:
+def check(suite: str, password: str | None, as_json: bool, style: str) -> None:
     """Find what is wrong with a QA suite.
 
     Reports missing and unreadable documents, repeated ids, gold that doesn't fit its type, and unconfirmed gold. The
@@ -19,7 +20,7 @@ def check(suite: str, as_json: bool, style: str) -> None:
     from parserig.api import check_command
     from parserig.report.suite_tables import labels_table
 
-    result = check_command.check(suite)
+    result = check_command.check(suite, password=password)
     notes = [f"Unconfirmed: {some_of(result.unconfirmed)}. Next: parserig review {suite}"] * bool(result.unconfirmed)
     sizes = ((result.documents, "document"), (result.questions, "question"), (len(result.problems), "problem"))
     title = f"{result.suite}: {', '.join(counted(*size) for size in sizes)}"

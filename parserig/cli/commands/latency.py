@@ -18,6 +18,7 @@ from parserig.cli.output import require_complete, show
 @options.concurrency
 @options.page_timeout
 @click.option("--details", is_flag=True, hidden=True, expose_value=False)
+@options.password
 @options.output
 def latency(doc: str, parsers: list[str], as_json: bool, style: str, **given: Any) -> None:
     """Time parsers on one document, with no cache.

@@ -15,6 +15,7 @@ from parserig.core.errors import counted
     "--apply", type=click.Path(), metavar="FILE", help="Put the decisions that the page saved into the suite."
 )
 @click.option("--all", "everything", is_flag=True, help="Show every question, not only the unconfirmed.")
+@options.password
 @options.output
 def review(as_json: bool, style: str, **given: Any) -> None:
     """Accept, fix or drop a QA suite's gold.

@@ -55,6 +55,7 @@ def _tables(result: "BuildFormsResult") -> list[Table]:
 @click.option("--image-model", metavar="MODEL@URL", help="An image-editing endpoint, to draw the handwriting.")
 @click.option("--store", type=click.Path(), metavar="DIR", help="The run store, for the replies.  [default: runs]")
 @options.concurrency
+@options.password
 @options.output
 def forms(as_json: bool, style: str, **given: Any) -> None:
     """Make a QA suite by filling blank forms with invented people's details.

@@ -20,6 +20,7 @@ from parserig.core.errors import InstrumentError, counted
 @click.option("--store", type=click.Path(), metavar="DIR", help="The run store, for the replies.  [default: runs]")
 @options.limit("pages")
 @options.concurrency
+@options.password
 @options.output
 def questions(as_json: bool, style: str, **given: Any) -> None:
     """Make a QA suite from any documents, with two vision models.
