@@ -9,6 +9,7 @@ import pytest
 
 from parserig import api
 from parserig.api.build_forms_command import build_forms
+from parserig.api.build_questions_command import build_questions
 from parserig.api.check_command import check
 from parserig.api.latency_command import latency
 from parserig.api.review_command import review
@@ -127,6 +128,13 @@ def test_each_command_that_opens_documents_hands_it_to_the_settings(name, monkey
     }
     with pytest.raises(Reached, match=PASSWORD):
         parserig([*name.split(), "x", *required.get(name, "").split(), "--password", PASSWORD], standalone_mode=False)
+
+
+def test_build_questions_cuts_a_locked_file_into_pages(stand_in):
+    stand_in.reply = lambda _: completion('{"questions": []}')
+    path, models = locked(write_pdf("a.pdf", "One", "Two")), {"second_model": f"other@{stand_in.url}"}
+    assert build_questions(path, "built", model=stand_in.reader, password=PASSWORD, **models).pages == 2
+    assert_kept_nowhere()
 
 
 def test_docling_gets_the_live_fields_of_a_locked_form():

@@ -72,7 +72,7 @@ def build_questions(
     # Whatever can be refused is refused before a model is paid for.
     redone = {page.doc for page in pages}
     lines_to_keep(suite, redone)
-    put_in_suite(pages, suite / "docs")
+    put_in_suite(pages, suite / "docs", settings.password)
 
     result = BuildQuestionsResult(str(suite), [each.identity for each in backends], len(pages), skipped=skipped)
     result.usage = stages.usage

@@ -85,11 +85,11 @@ def rendered_pages(
     return pages
 
 
-def put_in_suite(pages: Iterable[SourcePage], folder: Path) -> None:
+def put_in_suite(pages: Iterable[SourcePage], folder: Path, password: str | None) -> None:
     with tempfile.TemporaryDirectory(prefix="parserig-") as scratch:
         sources: dict[str, Path] = {}
         for source, its_pages in groupby(pages, lambda page: page.source):
-            opened = open_pages(source.path, source.sha256)
+            opened = open_pages(source.path, source.sha256, password)
             for page in its_pages:
                 sources[page.doc] = source.path if page.is_whole_document else Path(scratch, page.doc)
                 if not page.is_whole_document:
