@@ -5,6 +5,8 @@ import random
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import msgspec
+
 from parserig.core.parses import CLASSES
 
 WIDTH, HEIGHT = 1700, 2200
@@ -118,3 +120,13 @@ def write_set(folder: Path, shape: str, pages: int) -> tuple[Path, Path]:
         truth.write("]}")
         predictions.write("]")
     return paths
+
+
+def write_rivals(folder: Path, pages: int, parsers: int) -> list[Path]:
+    """The truth, then each parser's predictions. Later parsers miss more."""
+    truth, predictions = write_set(folder, "usual", pages)
+    boxes, rng = msgspec.json.decode(predictions.read_bytes(), type=list[msgspec.Raw]), random.Random(0)
+    files = [folder / f"p{parser}.json" for parser in range(parsers)]
+    for parser, path in enumerate(files):
+        path.write_bytes(msgspec.json.encode([box for box in boxes if rng.random() > parser // 2 / 20]))
+    return [truth, *files]

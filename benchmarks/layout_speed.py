@@ -5,9 +5,7 @@ uv run benchmarks/layout_speed.py [scoring] [command] [scale] [pages]
 
 import contextlib
 import io
-import subprocess
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,7 +14,7 @@ import hotcoco
 from layout_pages import write_set
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from timing import PARSERIG, medians, report, run
+from timing import PARSERIG, cost_of, medians, report, run
 
 from parserig.core.protocol import Protocol
 from parserig.layout import read_predictions, read_truth, score
@@ -53,14 +51,6 @@ def peer_job(coco: type, evaluator: type, truth_path: Path, found_path: Path) ->
     return evaluate
 
 
-def peak_megabytes(*command: object) -> float:
-    # Linux counts a parent's memory in its child's peak, so a small process starts the command.
-    launcher = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
-    done = subprocess.run([sys.executable, "-c", launcher, *map(str, command)], capture_output=True, check=True)
-    assert done.stdout.startswith(b"Layout"), done.stderr
-    return int(done.stdout.split()[-1]) / 1024
-
-
 def our_command(folder: Path, files: tuple[Path, Path]) -> list[object]:
     return [*PARSERIG, "layout", *files, "--out", folder / "runs"]
 
@@ -91,10 +81,8 @@ def command(folder: Path) -> Table:
 def scale(folder: Path) -> Table:
     rows = []
     for pages in (15_000, 150_000):
-        files = write_set(folder, "usual", pages)
-        started = time.perf_counter()
-        peak = peak_megabytes(*our_command(folder, files))
-        rows.append([f"{pages:,}", f"{time.perf_counter() - started:.1f}", f"{peak:.0f}"])
+        cost = cost_of("layout", *write_set(folder, "usual", pages), "--out", folder / "runs")
+        rows.append([f"{pages:,}", f"{cost.seconds:.1f}", f"{cost.megabytes:.0f}"])
     return Table("The whole command at scale", ["Pages", "Seconds", "Peak MB"], rows)
 
 

@@ -3,7 +3,6 @@
 import io
 import random
 import re
-import resource
 import statistics
 import sys
 import time
@@ -11,6 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 import docx
+from stopwatch import cpu_seconds
 from timing import report
 
 from parserig.api.build_negotiation_command import build_negotiation
@@ -75,25 +75,24 @@ def measure(folder: Path) -> Table:
     return Table("The model-free measure of one parse, truth included", ["Pages", *parses], rows)
 
 
-def _cpu_seconds() -> float:
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+def write_plain_contracts(folder: Path, count: int) -> Path:
+    folder.mkdir()
+    for number in range(count):
+        document = docx.Document(io.BytesIO(sample_contract()))
+        document.add_paragraph(f"Deal {number}")
+        document.save(str(folder / f"deal{number}.docx"))
+    return folder
 
 
 def build(folder: Path) -> Table:
     rows = []
     for count in (10, 100):
-        (plain := folder / f"plain-{count}").mkdir()
-        for number in range(count // 2):
-            document = docx.Document(io.BytesIO(sample_contract()))
-            document.add_paragraph(f"Deal {number}")
-            document.save(str(plain / f"deal{number}.docx"))
-        build_negotiation(plain, folder / f"drafts-{count}")
-        started, clock = _cpu_seconds(), time.perf_counter()
+        build_negotiation(write_plain_contracts(folder / f"plain-{count}", count // 2), folder / f"drafts-{count}")
+        started, clock = cpu_seconds(), time.perf_counter()
         with mock.patch.object(office, "_run", wraps=office._run) as starts:
             result = build_redline(folder / f"drafts-{count}", folder / f"suite-{count}")
         pages = sum(contract.pages for contract in result.contracts.values())
-        seconds = (f"{each:.1f}" for each in (_cpu_seconds() - started, time.perf_counter() - clock))
+        seconds = (f"{each:.1f}" for each in (cpu_seconds() - started, time.perf_counter() - clock))
         rows.append([str(len(result.contracts)), str(pages), str(starts.call_count), *seconds])
     return Table("build redline", ["Contracts", "Pages", "LibreOffice starts", "CPU s", "Wall s"], rows)
 

@@ -1,14 +1,12 @@
 """The report at the paper's size: 9 parsers, 1,355 questions on 581 PDFs, and 1,500 layout pages."""
 
-import json
-import random
 import sys
 import time
 from pathlib import Path
 
 import pymupdf
 from client_cpu import LINES
-from layout_pages import write_set
+from layout_pages import write_rivals
 from scored_run import write_scored_run
 from timing import PARSERIG, medians, report, run
 
@@ -28,15 +26,10 @@ def write_store(folder: Path, documents: int = 581, pages: int = 1500, parsers: 
             pdf.new_page().insert_text((54, 70), "\n".join([f"Page {number}", *LINES]), fontsize=10)
             pdf.save(folder / f"docs/{number}.pdf")
     run(*PARSERIG, "qa", *arguments)
-    truth, predictions = write_set(folder, "usual", pages)
     image = pymupdf.open(folder / "docs/0.pdf")[0].get_pixmap(dpi=150).tobytes()
     for page in range(pages):
         (folder / f"{page + 1}.png").write_bytes(image)
-    boxes, rng = json.loads(predictions.read_text()), random.Random(0)
-    files = [folder / f"p{parser}.json" for parser in range(parsers)]
-    for parser, path in enumerate(files):
-        path.write_text(json.dumps([box for box in boxes if rng.random() > parser // 2 / 20]))
-    run(*PARSERIG, "layout", truth, *files, "--out", folder / "runs")
+    run(*PARSERIG, "layout", *write_rivals(folder, pages, parsers), "--out", folder / "runs")
     return folder / "runs"
 
 

@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from parserig.report.table import Table, print_tables
 
@@ -29,6 +30,23 @@ def run(*command: object) -> None:
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
     if done.returncode:
         sys.exit(done.stderr)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    # Of the largest process.
+    megabytes: float
+    # Seconds and CPU seconds inside the command's `parserig.api` function.
+    function: list[float]
+
+
+def cost_of(*arguments: object) -> Cost:
+    """Of one `parserig` command, from start to exit."""
+    with tempfile.NamedTemporaryFile("r") as figures:
+        run(sys.executable, Path(__file__).with_name("stopwatch.py"), figures.name, *arguments)
+        *function, seconds, cpu_seconds, megabytes = map(float, figures.read().split())
+    return Cost(seconds, cpu_seconds, megabytes, function)
 
 
 def report(parts: Sequence[Callable[[Path], Table]], chosen: Sequence[str]) -> None:

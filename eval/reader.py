@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from parserig.core.fields import FieldType, write_template
@@ -54,15 +55,17 @@ def answer_schema(types: Mapping[str, FieldType]) -> dict[str, Any]:
     }
 
 
+@lru_cache(maxsize=1 << 14)
+def _form(asked: tuple[tuple[str, FieldType], ...]) -> tuple[str, dict[str, Any]]:
+    """The template and the schema, which every row's request for a question shares."""
+    return write_template(dict(asked)), answer_schema(dict(asked))
+
+
 def _requests(document: str, questions: Sequence[Question]) -> list[Request]:
+    forms = (_form(tuple(question.asked.items())) for question in questions)
     return [
-        Request(
-            INSTRUCTIONS,
-            document,
-            f"Question: {question.text}\n\nTemplate:\n{write_template(question.asked)}",
-            answer_schema(question.asked),
-        )
-        for question in questions
+        Request(INSTRUCTIONS, document, f"Question: {question.text}\n\nTemplate:\n{template}", schema)
+        for question, (template, schema) in zip(questions, forms, strict=True)
     ]
 
 

@@ -68,21 +68,24 @@ class _Verdicts:
         return dict(sorted(chosen.items()))
 
 
-def _add_breakdowns(suite: Suite, rows: Sequence[Row]) -> None:
-    verdicts = _Verdicts(suite, rows)
+def _add_breakdowns(suite: Suite, rows: Sequence[Row], verdicts: _Verdicts) -> None:
     spelled = [question.domain for question in suite.questions]
     domains = dict(zip(spelled, group_domains(spelled), strict=False))
     groupings: dict[str, Callable[[Question, str], Iterable[str]]] = {
+        "by_type": lambda question, key: [question.types[key].kind],
         "by_domain": lambda question, _: [domains[question.domain]] if domains else [],
         "by_capability": lambda question, _: buckets_of(question.tags),
-        "by_type": lambda question, key: [question.types[key].kind],
     }
+    scored = [index for index, row in enumerate(rows) if _is_scored(row)]
     for breakdown, groups_of in groupings.items():
         for group, chosen in verdicts.groups(groups_of).items():
-            counts = verdicts.counts(chosen)[:, :, :VALUE_RECALL]
-            found = rates(counts.reshape(len(counts), -1, 2))
-            for row, fields, questions in zip(rows, found[::2], found[1::2], strict=True):
-                getattr(row, breakdown)[group] = Accuracy(fields, questions)
+            counts = verdicts.counts(chosen)
+            found = rates(counts[:, scored, :VALUE_RECALL].reshape(len(counts), 2 * len(scored), 2))
+            for index, fields, questions in zip(scored, found[::2], found[1::2], strict=True):
+                getattr(rows[index], breakdown)[group] = Accuracy(fields, questions)
+            for row, recall in zip(rows, rates(counts[:, :, VALUE_RECALL]), strict=True):
+                if recall.total:
+                    getattr(row, f"recall_{breakdown}")[group] = recall
 
 
 def add_statistics(
@@ -90,7 +93,8 @@ def add_statistics(
 ) -> list[Difference]:
     """Fill in each row's rates, and return the differences between parsers that share a reader."""
     rows = [*parsers.values(), *filter(None, (floor, ceiling))]
-    counts = _Verdicts(suite, rows).counts()
+    verdicts = _Verdicts(suite, rows)
+    counts = verdicts.counts()
     for index, row in enumerate(rows):
         row.tallies = counts[:, index].tolist()
     documents, observed = len(counts), counts.sum(axis=0)
@@ -105,8 +109,7 @@ def add_statistics(
         for index, rate in enumerate(rates(counts[:, :, measure])):
             if has(index, measure):
                 setattr(rows[index], name, rate)
-    if scored := [row for row in rows if _is_scored(row)]:
-        _add_breakdowns(suite, scored)
+    _add_breakdowns(suite, rows, verdicts)
 
     if floor and ceiling and _is_scored(floor) and _is_scored(ceiling) and accuracy[-1, FIELDS] > accuracy[-2, FIELDS]:
         lifts, drawn_lifts = (

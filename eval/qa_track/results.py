@@ -66,6 +66,10 @@ class Row(Struct):
     by_domain: dict[str, Accuracy] = {}
     by_capability: dict[str, Accuracy] = {}
     by_type: dict[str, Accuracy] = {}
+    # Value recall, for the groups that have a value to search for.
+    recall_by_domain: dict[str, Rate] = {}
+    recall_by_capability: dict[str, Rate] = {}
+    recall_by_type: dict[str, Rate] = {}
     # Wrong fields, by why.
     causes: dict[Cause, int] = {}
     details: list[Detail] | UnsetType = UNSET

@@ -50,6 +50,8 @@ def _member_type(gold: object) -> FieldType:
 
 def same_value(field: FieldType, gold: object, answer: object) -> bool:
     """The `parserig` protocol. Gold that does not fit its type is compared as text."""
+    if type(gold) is type(answer) and isinstance(gold, str | int | float) and gold == answer:
+        return True
     if is_blank(gold) or is_blank(answer):
         return is_blank(gold) and is_blank(answer)
     if isinstance(gold, list):

@@ -10,8 +10,9 @@ _TAG = re.compile(r"</?[A-Za-z][A-Za-z0-9_]*(?:\s[^<>]*)?/?>")
 _ENTITY = re.compile(r"&#?\w+;")
 _AUTOLINK = re.compile(r"<([^\s<>@:]+(?:@|://)[^\s<>]+)>")
 _EMPHASIS = re.compile(r"\*\*+|\*(?<!\d\*)|\*(?!\d)|__+|_(?<!\w_)|_\b|``*|~~+|\\(?=[^\w\s])")
-_TICKED = re.compile(r"\[\s*[xX✓✔]\s*\]|[☑☒✓✔✅⊠]")
-_UNTICKED = re.compile(r"\[\s*\]|[☐□⬜]")
+_TICKED = re.compile(r"\[\s*[xX✓✔]\s*\]")
+_UNTICKED = re.compile(r"\[\s*\]")
+_OTHER_TICKS, _OTHER_BOXES = re.compile("[☒✓✔✅⊠]"), re.compile("[□⬜]")
 _VULGAR_FRACTION = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞])")
 _DASHES = "‐‑‒–—―−"
 _VARIANTS = str.maketrans(
@@ -27,7 +28,8 @@ def plain(text: str) -> str:
         # NFKC alone would turn 1½ into 11/2.
         spaced = _VULGAR_FRACTION.sub(" ", text.translate(_VARIANTS))
         text = unicodedata.normalize("NFKC", spaced).translate(_VARIANTS)
-    return _UNTICKED.sub(UNTICKED, _TICKED.sub(TICKED, _EMPHASIS.sub(_drop_emphasis, text))).strip()
+    text = _UNTICKED.sub(UNTICKED, _TICKED.sub(TICKED, _EMPHASIS.sub(_drop_emphasis, text))).strip()
+    return text if text.isascii() else _OTHER_BOXES.sub(UNTICKED, _OTHER_TICKS.sub(TICKED, text))
 
 
 def _drop_emphasis(mark: re.Match[str]) -> str:

@@ -1,9 +1,11 @@
 """Value recall: is a gold value anywhere in a parse? It needs no model."""
 
 import re
+import sys
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +19,8 @@ from parserig.eval.values.strings import same_string
 
 # No figure or date reaches further than this from its digits.
 _AROUND = 40
+# Every row searches for the same gold, and finds much the same print.
+_MOST_KEPT = 1 << 16
 _FIGURE = re.compile(r"(?:(?<![\w.])\.)?\d+(?:[.,']\d+)*")
 _SPACED_FIGURE = re.compile(
     r"""(?<![\d.,])(?:
@@ -42,11 +46,35 @@ def is_decidable(field: FieldType, gold: object) -> bool:
     return any(map(str.isalnum, str(gold)))
 
 
+@cache
+def _is_alphanumeric() -> NDArray[np.bool_]:
+    """By code point."""
+    return np.strings.isalnum(np.arange(sys.maxunicode + 1, dtype="<u4").view("<U1"))
+
+
 def _letters(text: str) -> tuple[str, NDArray[np.intp]]:
     """The letters and digits alone, and where each stands in the text."""
-    characters = np.frombuffer(text.encode("utf-32-le", "replace"), "<U1")
-    places = np.flatnonzero(np.strings.isalnum(characters))
-    return characters[places].tobytes().decode("utf-32-le"), places
+    codes = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
+    (places,) = _is_alphanumeric().take(codes).nonzero()
+    return codes.take(places).tobytes().decode("utf-32-le"), places
+
+
+@lru_cache(maxsize=_MOST_KEPT)
+def _spelling(gold: str) -> tuple[str, str, int, int]:
+    """Without notation; its letters and digits alone; and how many signs stand before them and after."""
+    spelled = plain(gold).casefold()
+    letters, places = _letters(spelled)
+    return (spelled, letters, int(places[0]), len(spelled) - 1 - int(places[-1])) if letters else (spelled, "", 0, 0)
+
+
+@lru_cache(maxsize=_MOST_KEPT)
+def _magnitudes(printed: str) -> tuple[str, ...]:
+    """The reader knows the document's locale and we don't, so 1.234 may be either value."""
+    figure = printed.replace(" ", "").replace("|", "")
+    return tuple(filter(None, {read_figure(figure), read_figure(figure.translate({46: 44, 44: 46}))}))
+
+
+_readings = lru_cache(maxsize=_MOST_KEPT)(readings)
 
 
 class SearchableParse:
@@ -77,7 +105,7 @@ class SearchableParse:
     def _spans(self, wanted: str) -> Iterator[tuple[int, int]]:
         found = -1
         while wanted and (found := self._letters.find(wanted, found + 1)) >= 0:
-            yield int(self._places[found]), int(self._places[found + len(wanted) - 1]) + 1
+            yield self._places.item(found), self._places.item(found + len(wanted) - 1) + 1
 
     def _days(self, day: date) -> Iterator[str]:
         return (
@@ -85,7 +113,7 @@ class SearchableParse:
             for year in (f"{day.year:04}", f"{day.year % 100:02}")
             for start, end in self._spans(year)
             for printed in DATES_IN_TEXT.finditer(self._text, max(0, start - _AROUND), end + _AROUND)
-            if printed.start(1) <= start and end <= printed.end(1) and day in readings(printed[1], day.year)
+            if printed.start(1) <= start and end <= printed.end(1) and day in _readings(printed[1], day.year)
         )
 
     def _amounts(self, value: Decimal) -> Iterator[str]:
@@ -99,23 +127,19 @@ class SearchableParse:
         )
 
     def _values_of(self, figure: re.Match[str]) -> Iterator[Decimal]:
-        printed = re.sub(r"[ |]", "", figure[0])
-        # The reader knows the document's locale and we don't, so 1.234 may be either value.
-        for decimal in {read_figure(printed), read_figure(printed.translate({46: 44, 44: 46}))}:
-            if decimal:
-                around = max(0, figure.start() - 5), figure.start()
-                if not _MINUS_BEFORE.search(self._text, *around):
-                    yield Decimal(decimal)
-                if _MAYBE_MINUS_BEFORE.search(self._text, *around) or self._text.startswith("-", figure.end()):
-                    yield Decimal(f"-{decimal}")
+        around = max(0, figure.start() - 5), figure.start()
+        for decimal in _magnitudes(figure[0]):
+            if not _MINUS_BEFORE.search(self._text, *around):
+                yield Decimal(decimal)
+            if _MAYBE_MINUS_BEFORE.search(self._text, *around) or self._text.startswith("-", figure.end()):
+                yield Decimal(f"-{decimal}")
 
     def _holds_string(self, gold: str) -> bool:
         """Each stretch with the value's letters is judged as an answer would be."""
-        spelled = plain(gold).casefold()
-        wanted, inner = _letters(spelled)
+        spelled, wanted, before, after = _spelling(gold)
         for start, end in self._spans(wanted):
             if not self._splits_a_word(start) and not self._splits_a_word(end):
-                with_signs = self._text[max(0, start - inner[0]) : end + len(spelled) - 1 - inner[-1]]
+                with_signs = self._text[max(0, start - before) : end + after]
                 if with_signs == spelled or same_string(gold, self._text[start:end]) or same_string(gold, with_signs):
                     return True
         return False

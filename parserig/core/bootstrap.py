@@ -1,12 +1,14 @@
 """95% intervals and paired differences, by resampling whole documents."""
 
 from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
 from itertools import combinations
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 DRAWS = 10_000
 SEED = 0
@@ -16,6 +18,7 @@ MAX_CLUSTERS = 2_000
 # With fewer, even a clean sweep happens by chance more than one time in twenty (2 / 2**5).
 MIN_DIFFERING_DOCUMENTS = 6
 _CELLS_PER_CHUNK = 1 << 17
+_thread_pools = cache(ThreadpoolController)
 
 Floats = NDArray[np.float64]
 Interval = tuple[float, float]
@@ -41,25 +44,40 @@ class Difference(Struct, frozen=True):
     verdict: Literal["better", "worse", "tie"]
 
 
+@lru_cache(maxsize=2)
+def _draws(documents: int) -> tuple[NDArray[np.int64] | None, NDArray[np.uint8]]:
+    """The order in which documents are dealt into groups, if they are; and how often each draw picks each cluster."""
+    random = np.random.default_rng(SEED)
+    order = random.permutation(documents) if documents > MAX_CLUSTERS else None
+    clusters = min(documents, MAX_CLUSTERS)
+    weights = np.empty((DRAWS, clusters), np.uint8)
+    for chunk in _in_chunks(weights, clusters):
+        picks = random.integers(clusters, size=chunk.shape, dtype=np.int32)
+        picks += np.arange(len(chunk), dtype=np.int32)[:, None] * clusters
+        chunk[:] = np.bincount(picks.ravel(), minlength=chunk.size).reshape(chunk.shape)
+    return order, weights
+
+
+def _in_chunks(by_draw: NDArray[Any], clusters: int) -> list[NDArray[Any]]:
+    step = max(1, _CELLS_PER_CHUNK // clusters)
+    return [by_draw[start : start + step] for start in range(0, DRAWS, step)]
+
+
 def resample(counts: NDArray[np.number]) -> Floats:
     """Turn counts of shape (documents, ...) into their totals in each draw, of shape (DRAWS, ...).
 
     All columns share the draws, which is what makes differences between them paired.
     """
-    random = np.random.default_rng(SEED)
+    order, weights = _draws(len(counts))
     columns = counts.reshape(len(counts), -1)
-    if len(columns) > MAX_CLUSTERS:
-        starts = np.arange(MAX_CLUSTERS) * len(columns) // MAX_CLUSTERS
-        columns = np.add.reduceat(columns[random.permutation(len(columns))], starts)
+    if order is not None:
+        columns = np.add.reduceat(columns[order], np.arange(MAX_CLUSTERS) * len(columns) // MAX_CLUSTERS)
     clusters, values = len(columns), columns.astype(np.float32)
     totals = np.empty((DRAWS, values.shape[1]))
-    step = max(1, _CELLS_PER_CHUNK // clusters)
-    for start in range(0, DRAWS, step):
-        rows = min(step, DRAWS - start)
-        picks = random.integers(clusters, size=(rows, clusters), dtype=np.int32)
-        picks += np.arange(rows, dtype=np.int32)[:, None] * clusters
-        weights = np.bincount(picks.ravel(), minlength=rows * clusters).reshape(rows, clusters)
-        totals[start : start + rows] = weights.astype(np.float32) @ values
+    # On products this small, BLAS threads spend longer waiting for each other than working.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        for sums, chunk in zip(_in_chunks(totals, clusters), _in_chunks(weights, clusters), strict=True):
+            sums[:] = chunk.astype(np.float32) @ values
     return totals.reshape(DRAWS, *counts.shape[1:])
 
 
@@ -75,7 +93,8 @@ def interval(draws: Floats, documents: int, bounds: Interval = (0.0, 1.0)) -> In
     defined = draws[~np.isnan(draws)]
     if documents < 2 or not defined.size:
         return bounds
-    low, high = np.percentile(defined, [2.5, 97.5])
+    # NumPy sorts faster than it selects.
+    low, high = np.percentile(np.sort(defined), [2.5, 97.5], overwrite_input=True)
     return float(low), float(high)
 
 

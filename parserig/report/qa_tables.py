@@ -1,6 +1,6 @@
 """The QA leaderboard and its breakdowns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from parserig.core.bootstrap import Rate
 from parserig.core.errors import counted
@@ -124,6 +124,21 @@ def _breakdowns(rows: list[tuple[str, Row]]) -> Iterator[Table]:
             yield Table(title, [label, "Fields", *(name for name, _ in scored)], cells)
 
 
+def recall_by(breakdown: str, rows: Iterable[tuple[str, Row]]) -> dict[str, dict[str, Rate]]:
+    """For the rows that are ranked by value recall, since they had no reader."""
+    return {name: groups for name, row in rows if not row.reader and (groups := getattr(row, f"recall_{breakdown}"))}
+
+
+def _recall_breakdowns(rows: list[tuple[str, Row]]) -> Iterator[Table]:
+    for breakdown, label in BREAKDOWNS.items():
+        if recall := recall_by(breakdown, rows):
+            cells: list[list[Cell]] = [
+                [group, str(first.total), *(_rate(own[group]) for own in recall.values())]
+                for group, first in next(iter(recall.values())).items()
+            ]
+            yield Table(f"Value recall by {label.lower()}", [label, "Values", *recall], cells)
+
+
 def _causes(result: QAResult, rows: list[tuple[str, Row]]) -> Iterator[Table]:
     explained = [(name, row) for name, row in rows if row.fields and row.source.kind not in ("answers", "floor")]
     if causes := [cause for cause in CAUSES if any(cause in row.causes for _, row in explained)]:
@@ -144,4 +159,5 @@ def qa_tables(result: QAResult) -> list[Table]:
         *differences_table(result.differences, MEASURES, percent),
         *_causes(result, rows),
         *_breakdowns(rows),
+        *_recall_breakdowns(rows),
     ]

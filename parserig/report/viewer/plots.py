@@ -11,7 +11,7 @@ from parserig.eval.pair_track.results import PairResult
 from parserig.eval.qa_track.results import QAResult
 from parserig.eval.redline_track.results import RedlineResult
 from parserig.layout.results import LayoutResult
-from parserig.report.qa_tables import BREAKDOWNS, CAUSES
+from parserig.report.qa_tables import BREAKDOWNS, CAUSES, recall_by
 from parserig.report.viewer import charts
 from parserig.report.viewer.charts import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, Chart, Point
 from parserig.report.viewer.items import in_order
@@ -48,6 +48,11 @@ def _qa(board: Board[QAResult]) -> Iterator[Chart]:
             for name, row in rows.items()
         }
         yield from _by_group(f"Per field, by {label.lower()}", scores)
+        recall = {
+            name: {group: rate.accuracy for group, rate in groups.items()}
+            for name, groups in recall_by(breakdown, in_order(board, qa.named_rows(board.result))).items()
+        }
+        yield from _by_group(f"Value recall by {label.lower()}", recall)
 
 
 def _layout(board: Board[LayoutResult]) -> Iterator[Chart]:
