@@ -89,7 +89,9 @@ def main() -> None:
         parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
     os.environ["CUDA_VISIBLE_DEVICES"] = "0"
     os.environ["HF_HUB_OFFLINE"] = "1"
-    os.environ.pop("RAY_ADDRESS", None)
+    # Without its bytecode, each start would compile every library again.
+    for variable in ("PYTHONDONTWRITEBYTECODE", "RAY_ADDRESS"):
+        os.environ.pop(variable, None)
     by_scale: dict[float, list[str]] = {}
     for part in given.parts or PARTS:
         scales = given.scale or [min(scale, PARTS[part]) for scale in SCALES]

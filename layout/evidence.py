@@ -20,8 +20,12 @@ class Columns(Struct, frozen=True):
     # Page `i` has the boxes from `starts[i]` up to `starts[i + 1]`.
     starts: list[int]
 
+    @property
+    def rows(self) -> NDArray[np.int16]:
+        return np.frombuffer(self.boxes, "<i2").reshape(-1, 6)
+
     def on_page(self, page: int) -> NDArray[np.int16]:
-        return np.frombuffer(self.boxes, "<i2").reshape(-1, 6)[self.starts[page] : self.starts[page + 1]]
+        return self.rows[self.starts[page] : self.starts[page + 1]]
 
 
 class LayoutEvidence(Struct, frozen=True):

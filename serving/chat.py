@@ -14,6 +14,7 @@ from parserig.core.records import Attempt, ModelIdentity
 from parserig.core.store import Store
 
 _CONTROL_TOKEN = re.compile(r"<(?=[|｜][^<>\s]{1,64}[|｜]>|(?:start|end)_of_\w{1,20}>|image>)")
+_FENCE = re.compile("````*")
 
 
 class Request(Struct, frozen=True, omit_defaults=True):
@@ -54,7 +55,7 @@ class Backend(Protocol):
 
 def as_data(text: str, beside: str = "") -> str:
     """Fence text so that nothing in it, or `beside` it, can close the fence or pass for a control token."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", f"{text} {beside}")), default=0))
+    fence = "`" + max(_FENCE.findall(text) + _FENCE.findall(beside), default="``")
     return f"{fence}\n{_CONTROL_TOKEN.sub('< ', text)}\n{fence}"
 
 

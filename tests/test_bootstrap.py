@@ -29,6 +29,15 @@ def test_each_draw_has_as_many_documents_as_the_suite():
     assert resample(np.ones((37, 1), int)).tolist() == [[37]] * DRAWS
 
 
+@pytest.mark.parametrize("documents", [37, MAX_CLUSTERS + 1])
+def test_draws_do_not_depend_on_what_was_resampled_before(documents):
+    counts = clustered(documents)
+    first, again = resample(counts), resample(counts)
+    for other in (5, 6, MAX_CLUSTERS + 2):
+        resample(clustered(other))
+    assert first.tolist() == again.tolist() == resample(counts).tolist()
+
+
 def test_grouping_a_large_suite_keeps_the_width():
     counts = clustered(10 * MAX_CLUSTERS)
     counts = counts[np.argsort(counts[:, 0] / counts[:, 1])]

@@ -149,6 +149,31 @@ def test_reader_none_gives_value_recall_alone():
     assert (tally(row.value_recall), row.failed_docs, row.partial_docs) == ((2, 3), 1, 1)
 
 
+def test_value_recall_is_broken_down_without_a_reader():
+    suite = write_suite(
+        [
+            question(1, {"a": 1250, "b": "Sample Co", "c": True}, domain="digital", tags=["total_row"]),
+            question(2, {"a": 7, "b": "Other Co"}, domain="scanned", tags=["total_row"]),
+            question(3, {"c": False}, domain="ticked", tags=["checkbox"]),
+        ]
+    )
+    write("p/d1.md", "Sample Co paid $1,250.00")
+    write("p/d2.md", "7 from 0ther C0")
+    given = {"predictions": {"p": "p"}, "answers": answers("said", {1: {"a": 1250}}), "reader": "none"}
+    row, said = api.qa(suite, **given).parsers.values()
+    found = row.recall_by_domain, row.recall_by_capability, row.recall_by_type
+    assert [{group: tally(rate) for group, rate in each.items()} for each in found] == [
+        {"digital": (2, 2), "scanned": (1, 2)},
+        {"Tables": (3, 4)},
+        {"number": (2, 2), "string": (1, 2)},
+    ]
+    assert (row.by_domain, said.recall_by_domain, len(said.by_domain)) == ({}, {}, 3)
+    tables = run("qa", suite, "--predictions", "p", "--reader", "none", "--format", "csv").stdout
+    assert "Value recall by domain\nDomain,Values,p,p low,p high\ndigital,2,100.0," in tables
+    api.report()
+    assert "scanned" in Path("runs/report/plots/qa-value-recall-by-domain.svg").read_text()
+
+
 def test_saved_answers_need_no_documents_and_are_pooled_and_broken_down():
     suite = write_suite(
         [

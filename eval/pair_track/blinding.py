@@ -8,11 +8,13 @@ from parserig.models.decoding.text import storable, without_fence
 # Keys in lower case tell a tool's metadata from a printed form between two rules.
 _FRONT_MATTER = re.compile(r"\A---\n(?:[a-z_][a-z0-9_]*+:[^\n]*+\n(?:[ -] [^\n]*+\n)*+)++---(?:\n|\Z)")
 _TRACES = re.compile(
+    # Looking ahead for a first character spares trying each form at each place.
+    r"(?=[`!<{-])(?:"
     r"(?P<code>^```[^\n]*+\n(?:(?!```)[^\n]*+\n)*+```|`[^`\n]++`)"
     r"|(?P<alt>!\[(?:[^\[\]]|\[[^\[\]]*+\])*+\])\((?:[^()\n]|\([^()\n]*+\))*+\)"
     r"|(?P<tag><[A-Za-z]\w*+\s[^<>]*+>)"
     r"|<!--(?:(?!<!--|-->)[\s\S])*+-->\n{0,2}"
-    r"|^(?:\{\d++\}-{8,}+|-{3,}+ ?(?i:(?:end of )?page[ =]?(?:\d++|break)) ?-{3,}+)$\n{0,2}",
+    r"|^(?:\{\d++\}-{8,}+|-{3,}+ ?(?i:(?:end of )?page[ =]?(?:\d++|break)) ?-{3,}+)$\n{0,2})",
     re.MULTILINE,
 )
 _VALUE = r"""=(?:"[^"]*+"|'[^']*+'|[^\s>]++)"""

@@ -12,6 +12,7 @@ _MONTHS = {
     spelling: number for number, name in enumerate(_MONTH_NAMES.split(), start=1) for spelling in (name, name[:3])
 } | {"sept": 9}
 _MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
+_FIRST_CHARACTERS = r"\d" + "".join(sorted({name[0] for name in _MONTHS}))
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR = r"(?:\d{4}|'?\d\d)"
 _GAP = r"[\s,./|-]{0,4}"
@@ -27,7 +28,7 @@ _DATE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # For running text, where the digits before a date can start a false one that overlaps it.
-DATES_IN_TEXT = re.compile(f"(?=({_DATE.pattern}))", _DATE.flags)
+DATES_IN_TEXT = re.compile(f"(?=[{_FIRST_CHARACTERS}])(?=({_DATE.pattern}))", _DATE.flags)
 _WEEKDAY = re.compile(r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?(?:the\s+)?")
 _TIME = re.compile(r"(?:t|,?\s+(?:at\s+)?)\d\d?:\d\d[\d:.]*\s?(?:[ap]\.?m\.?)?\s?(?:z|utc|gmt|[-+][\d:]+)?$")
 

@@ -34,8 +34,8 @@ def plain(text: str) -> str:
 
 def _drop_emphasis(mark: re.Match[str]) -> str:
     """Emphasis goes, but must not join the figures on either side of it."""
-    around = mark.string[max(mark.start() - 1, 0) : mark.start()] + mark.string[mark.end() : mark.end() + 1]
-    return " " if len(around) == 2 and around.isalnum() else ""
+    text, (start, end) = mark.string, mark.span()
+    return " " if start and text[start - 1].isalnum() and text[end : end + 1].isalnum() else ""
 
 
 def is_blank(value: object) -> bool:

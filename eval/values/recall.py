@@ -21,7 +21,8 @@ from parserig.eval.values.strings import same_string
 _AROUND = 40
 # Every row searches for the same gold, and finds much the same print.
 _MOST_KEPT = 1 << 16
-_FIGURE = re.compile(r"(?:(?<![\w.])\.)?\d+(?:[.,']\d+)*")
+_SPACES = re.compile("  +")
+_FIGURE = re.compile(r"(?=[\d.])(?:(?<![\w.])\.)?\d+(?:[.,']\d+)*")
 _SPACED_FIGURE = re.compile(
     r"""(?<![\d.,])(?:
         \d{1,3}(?:\ \d{3})+(?:[.,]\d+)?                  # 1 234,50
@@ -81,7 +82,7 @@ class SearchableParse:
     """Finds a value's letters and digits first, and reads only the text around them."""
 
     def __init__(self, markdown: str) -> None:
-        self._text = re.sub("  +", " ", plain(markdown).casefold())
+        self._text = _SPACES.sub(" ", plain(markdown).casefold())
         self._letters, self._places = _letters(self._text)
 
     def holds(self, field: FieldType, gold: object) -> bool:

@@ -21,6 +21,7 @@ class Attachments:
         self._folder = folder
         self._images: dict[str, Path] = {}
         self._chunks: dict[str, str] = {}
+        self._written: list[str] = []
         self._bytes = 0
 
     def image(self, path: Path) -> str:
@@ -35,7 +36,15 @@ class Attachments:
         name = f"items/{digest(text.encode())[:20]}.js"
         self._chunks[name] = text
         self._bytes += len(text)
+        if not self.are_inside:
+            self._write_chunks()
         return name
+
+    def _write_chunks(self) -> None:
+        for name, text in self._chunks.items():
+            write_atomically(self._folder / name, f'deliver("{name}", {text});'.encode())
+        self._written += self._chunks
+        self._chunks.clear()
 
     @property
     def are_inside(self) -> bool:
@@ -50,11 +59,10 @@ class Attachments:
     def write_beside(self) -> list[str]:
         if self.are_inside:
             return []
-        for name, text in self._chunks.items():
-            write_atomically(self._folder / name, f'deliver("{name}", {text});'.encode())
+        self._write_chunks()
         for name, path in self._images.items():
             _link(path, self._folder / name)
-        return [*self._chunks, *self._images]
+        return [*self._written, *self._images]
 
 
 def _data_url(path: Path) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from parserig.core.store import Store
 from parserig.core.trail import Read
@@ -26,9 +26,10 @@ class Side(Struct, omit_defaults=True):
 
     # Text to mark in its parse.
     marks: list[str] = []
+    # As JSON, since lists take ten times the room.
     # Each x, y, width and height in ten-thousandths of the page, then a class and a verdict by number.
-    true_boxes: list[list[int]] | None = None
-    predicted_boxes: list[list[int]] | None = None
+    true_boxes: Raw | None = None
+    predicted_boxes: Raw | None = None
 
 
 class Detail(Struct, omit_defaults=True):
