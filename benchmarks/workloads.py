@@ -30,7 +30,7 @@ from parserig.serving.remote import Remote
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.forms_support import application
 from tests.pair_support import knows_the_truth
-from tests.stand_in import StandIn, read_labelled_lines
+from tests.stand_in import StandIn
 from tests.support import write, write_lines, write_pdf
 from tests.test_build_questions import scripted
 
@@ -107,9 +107,8 @@ class Workloads:
         yield Job("doctor", "", ["doctor"])
 
     def samples(self) -> Iterator[Job]:
-        self.model.reply = read_labelled_lines
         yield Job("smoke", "pymupdf", ["smoke", "pymupdf", "--out", self.folder / "smoke"])
-        yield Job("demo", "a stand-in reader", ["demo", "--reader", self.model.reader, "--out", self.folder / "demo"])
+        yield Job("demo", "no reader", ["demo", "--reader", "none", "--out", self.folder / "demo"])
 
     def qa(self) -> Iterator[Job]:
         _, size, arguments = self._qa
