@@ -77,6 +77,9 @@ def test_a_judge_that_knows_the_truth_recovers_a_planted_ranking(judge):
 
     (path,) = Path("runs/results/pair").iterdir()
     stored = msgspec.json.decode(path.read_bytes(), type=PairResult)
+    for entrant in stored.entrants.values():
+        assert entrant.trail.evidence
+        entrant.trail = msgspec.UNSET
     assert stored == result and Path(stored.documents["d0000.pdf"].path).is_absolute()
     assert [each.remarks["base"].errors for each in good.details[0].judgments] == [["base slips"]] * 2
 

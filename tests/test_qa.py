@@ -53,7 +53,10 @@ def test_documents_to_leaderboard(stand_in):
     assert row["reader"] == stand_in.reader
     assert "pymupdf" in row["source"]["parser"]["revision"]
     (stored,) = Path("runs/results/qa").iterdir()
-    assert json.loads(stored.read_text()) == result
+    kept = json.loads(stored.read_text())
+    for each in (*kept["parsers"].values(), kept["floor"], kept["ceiling"]):
+        del each["trail"], each["tallies"]
+    assert kept == result
 
     # The store remembers the reader and its replies.
     asked = len(stand_in.bodies)
