@@ -10,8 +10,9 @@ _TAG = re.compile(r"</?[A-Za-z][A-Za-z0-9_]*(?:\s[^<>]*)?/?>")
 _ENTITY = re.compile(r"&#?\w+;")
 _AUTOLINK = re.compile(r"<([^\s<>@:]+(?:@|://)[^\s<>]+)>")
 _EMPHASIS = re.compile(r"\*\*+|\*(?<!\d\*)|\*(?!\d)|__+|_(?<!\w_)|_\b|``*|~~+|\\(?=[^\w\s])")
-_TICKED = re.compile(r"\[\s*[xX✓✔]\s*\]|[☑☒✓✔✅⊠]")
-_UNTICKED = re.compile(r"\[\s*\]|[☐□⬜]")
+_TICKED = re.compile(r"\[\s*[xX✓✔]\s*\]")
+_UNTICKED = re.compile(r"\[\s*\]")
+_OTHER_TICKS, _OTHER_BOXES = re.compile("[☒✓✔✅⊠]"), re.compile("[□⬜]")
 _VULGAR_FRACTION = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞])")
 _DASHES = "‐‑‒–—―−"
 _VARIANTS = str.maketrans(
@@ -27,13 +28,14 @@ def plain(text: str) -> str:
         # NFKC alone would turn 1½ into 11/2.
         spaced = _VULGAR_FRACTION.sub(" ", text.translate(_VARIANTS))
         text = unicodedata.normalize("NFKC", spaced).translate(_VARIANTS)
-    return _UNTICKED.sub(UNTICKED, _TICKED.sub(TICKED, _EMPHASIS.sub(_drop_emphasis, text))).strip()
+    text = _UNTICKED.sub(UNTICKED, _TICKED.sub(TICKED, _EMPHASIS.sub(_drop_emphasis, text))).strip()
+    return text if text.isascii() else _OTHER_BOXES.sub(UNTICKED, _OTHER_TICKS.sub(TICKED, text))
 
 
 def _drop_emphasis(mark: re.Match[str]) -> str:
     """Emphasis goes, but must not join the figures on either side of it."""
-    around = mark.string[max(mark.start() - 1, 0) : mark.start()] + mark.string[mark.end() : mark.end() + 1]
-    return " " if len(around) == 2 and around.isalnum() else ""
+    text, (start, end) = mark.string, mark.span()
+    return " " if start and text[start - 1].isalnum() and text[end : end + 1].isalnum() else ""
 
 
 def is_blank(value: object) -> bool:
