@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parserig.core.documents import missing_reason, stays_inside
+from parserig.core.files import as_on_disk
 
 
 class ImagePlaces(Struct, frozen=True):
@@ -40,5 +41,7 @@ class ImagePlaces(Struct, frozen=True):
         unwrapped = re.sub(r"^(\?d=|[0-9a-f]{8}(__|-))+", "", PurePosixPath(unquote(name)).name)
         spelled = dict.fromkeys(each + end for each in (name, own, unwrapped) for end in self.suffixes)
         places = [(folder, each) for each in spelled if stays_inside(each) for folder in self.folders]
-        present = (path for place in places if missing_reason(path := Path(*place)) != "is missing")
+        present = (
+            path for place in places if missing_reason(path := as_on_disk(Path(place[0]), place[1])) != "is missing"
+        )
         return next(present, Path(*places[0])) if places else None

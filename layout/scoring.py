@@ -116,11 +116,14 @@ def score(truth: Truth, predictions: Predictions, protocol: str = "parserig", ga
     cuts = np.searchsorted(boxes_before, np.arange(threads) * boxes_before[-1] / threads).tolist()
     own, *others = pairwise([*cuts, pages])
     match = partial(match_pages, matcher(), true_side, found_side, truth.sizes, micro, by_class, rules)
-    with ThreadPoolExecutor(threads) as pool:
-        running = [pool.submit(match, *share) for share in others]
-        match(*own)
-        for future in running:
-            future.result()
+    try:
+        with ThreadPoolExecutor(threads) as pool:
+            running = [pool.submit(match, *share) for share in others]
+            match(*own)
+            for future in running:
+                future.result()
+    except MemoryError:
+        raise InputError("a page has too many boxes for this machine's memory; drop low-scoring boxes") from None
 
     micro_totals, class_totals = micro.sum(axis=0, dtype=np.int64), by_class.sum(axis=0, dtype=np.int64)
     strict, adjusted = (_totals(micro_totals[stage], class_totals[stage], protocol) for stage in range(2))

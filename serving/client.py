@@ -118,10 +118,10 @@ def ask(
         with progress_bar(label, len(missing), "request") as bar:
 
             def keep(index: int, attempt: Attempt, origin: Origin) -> None:
-                # A server's context length is a setting that may have been raised by the next run.
-                may_fit_later = attempt.finish_reason == "too_long" and backend.identity.backend == "endpoint"
+                # An empty reply is a server's doing, such as a short context, and it may be mended by the next run.
+                may_change = not attempt.raw.strip() and backend.identity.backend == "endpoint"
                 key = missing[index]
-                if not may_fit_later and distinct[key].accepts(attempt):
+                if not may_change and distinct[key].accepts(attempt):
                     store.put_reply(key, ReplyRecord(backend.identity, attempt, origin))
                 known[key] = attempt
                 for each in indexes[key]:

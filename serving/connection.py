@@ -249,7 +249,7 @@ class Connection:
         if listed.keys() & {name, f"models/{name}", f"{name}:latest"}:
             self._model = name
         elif alias and alias in listed:
-            if (root := listed[alias]) and root.lower() != name.lower() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", root):
+            if (root := listed[alias]) and _is_another_model(root, name, alias):
                 raise InputError(f"{self._url} serves {root!r} under the name {alias!r}, not {name!r}")
             self._model = alias
         else:
@@ -316,3 +316,11 @@ class ImageConnection(Connection):
         )
         images: _Images = self._call("images/edits", form.read(), _Images)[0]
         return images.data[0].b64_json
+
+
+def _is_another_model(root: str, name: str, alias: str) -> bool:
+    """A folder may have any name, unless the alias says nothing either."""
+    if re.fullmatch(r"\w[\w.-]*/[\w.-]+", root) and root.lower() != name.lower() and alias != "model":
+        return True
+    letters, wanted = (re.sub(r"[\W_]", "", each.lower()) for each in (root, name.rpartition("/")[2]))
+    return alias == "model" and wanted not in letters

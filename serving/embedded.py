@@ -38,6 +38,8 @@ class Embedded:
                 "Or name a model as MODEL@URL, or give --reader none"
             )
         folder = self.weights()
+        # Threads that spin while they wait are several times slower on a busy machine.
+        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
         import torch
         import transformers

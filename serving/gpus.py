@@ -1,6 +1,7 @@
 """This machine's NVIDIA GPUs, as the driver reports them."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -50,3 +51,17 @@ def find_gpus(devices: Sequence[str] | None = None) -> list[Gpu]:
             with suppress(pynvml.NVMLError):
                 found.append(_describe(device))
     return found
+
+
+def has_nvcc() -> bool:
+    """Where FlashInfer and DeepGEMM look for CUDA's compiler."""
+    homes = (os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda")
+    return any(map(shutil.which, ["nvcc", *(f"{home}/bin/nvcc" for home in homes if home)]))
+
+
+def driver_cuda() -> int | None:
+    """The newest major version of CUDA that the driver runs."""
+    with suppress(pynvml.NVMLError):
+        pynvml.nvmlInit()
+        return int(pynvml.nvmlSystemGetCudaDriverVersion()) // 1000
+    return None

@@ -15,9 +15,15 @@ from typing import IO
 from parserig.core.errors import InstrumentError
 
 LOOPBACK = "127.0.0.1"
+# Under Ray, HOME is a folder of Ray's own, and this holds the user's.
+HOME_VARIABLE = "PARSERIG_USERS_HOME"
 _TAIL_BYTES = 200_000
 _TAIL_LINES = 25
 _STOP_SECONDS = 30
+
+
+def users_environment() -> dict[str, str]:
+    return dict(os.environ) | ({"HOME": home} if (home := os.environ.get(HOME_VARIABLE)) else {})
 
 
 def free_port(host: str = LOOPBACK, preferred: int = 0) -> int:

@@ -10,6 +10,7 @@ import platformdirs
 from parserig.core.errors import InputError
 from parserig.core.extras import install_line
 from parserig.core.files import write_atomically
+from parserig.serving.processes import HOME_VARIABLE
 
 _SILENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -37,6 +38,7 @@ def _own_home() -> dict[str, str]:
     write_atomically(home / "ray_bootstrap_config.yaml", b"{}\n")
     return {
         "HOME": str(home),
+        HOME_VARIABLE: os.environ.get(HOME_VARIABLE) or str(Path.home()),
         "XDG_CACHE_HOME": str(platformdirs.user_cache_path()),
         "XDG_CONFIG_HOME": str(platformdirs.user_config_path()),
         "XDG_DATA_HOME": str(platformdirs.user_data_path()),

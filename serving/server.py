@@ -14,8 +14,9 @@ import httpx
 from parserig.core.errors import InstrumentError
 from parserig.core.origin import usable_cores
 from parserig.core.settings import PASSWORD_VARIABLE
+from parserig.serving.gpus import has_nvcc
 from parserig.serving.launch import Launch
-from parserig.serving.processes import LOOPBACK, Guarded, free_port
+from parserig.serving.processes import LOOPBACK, Guarded, free_port, users_environment
 
 PORT_TRIES = 3
 
@@ -30,6 +31,8 @@ _QUIET = {
     # GPUs are numbered as the driver, Slurm and Ray number them.
     "CUDA_DEVICE_ORDER": "PCI_BUS_ID",
 }
+# These kernels are compiled on first use, and vLLM has others that are not.
+_WITHOUT_NVCC = {"VLLM_USE_FLASHINFER_SAMPLER": "0", "VLLM_USE_DEEP_GEMM": "0"}
 # Meant for the rig or its own Python, or for a server that others reach.
 _NOT_INHERITED = re.compile(
     f"{PASSWORD_VARIABLE}|RAY_.*|PYTHONPATH|PYTHONHOME|VIRTUAL_ENV|OMP_NUM_THREADS|VLLM_API_KEY|VLLM_PORT"
@@ -37,11 +40,11 @@ _NOT_INHERITED = re.compile(
 
 
 def _environment(launch: Launch, gpus: Sequence[str]) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
+    inherited = {name: value for name, value in users_environment().items() if not _NOT_INHERITED.fullmatch(name)}
     # vLLM compiles kernels with tools that sit beside it.
     path = os.pathsep.join([str(Path(launch.command[0]).parent), os.environ.get("PATH", os.defpath)])
     device = {"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {"OMP_NUM_THREADS": str(usable_cores())}
-    return inherited | _QUIET | {"PATH": path} | device | launch.environment
+    return ({} if has_nvcc() else _WITHOUT_NVCC) | inherited | _QUIET | {"PATH": path} | device | launch.environment
 
 
 class VllmServer:

@@ -19,7 +19,7 @@ from parserig.core.errors import InstrumentError
 from parserig.core.records import Attempt
 from parserig.core.settings import PASSWORD_VARIABLE
 from parserig.serving.jobs import PassingFault
-from parserig.serving.processes import end_of
+from parserig.serving.processes import end_of, users_environment
 from parserig.serving.worker import Outcome, Question, Setup, Task
 
 _THREAD_VARIABLES = (
@@ -37,6 +37,7 @@ _ENVIRONMENT = {
 }
 _STOP_SIGNALS = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP)
 _MOST_OPEN_QUESTIONS = 64
+_LATE_SECONDS = 10
 _GUEST_WORKER = Path(__file__).with_name("guest_worker.py")
 
 Answer = Callable[[Mapping[str, Any]], str]
@@ -52,7 +53,7 @@ class _Worker:
         # -P keeps the working folder off the import path, and -I also what is meant for the rig's own Python.
         command = [setup.python, "-I", str(_GUEST_WORKER)] if setup.python else None
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed in `close`)
-        inherited = {name: value for name, value in os.environ.items() if name != PASSWORD_VARIABLE}
+        inherited = {name: value for name, value in users_environment().items() if name != PASSWORD_VARIABLE}
         self.process = subprocess.Popen(
             command or [sys.executable, "-P", "-m", "parserig.serving.worker"],
             stdin=subprocess.PIPE,
@@ -102,6 +103,9 @@ class _Worker:
             raise InstrumentError("a parser's worker was told to stop. Finished pages are kept; run again")
         if status == -signal.SIGKILL and self._is_guest:
             raise PassingFault("a worker was killed, most likely for want of memory; run again with fewer --workers")
+        if status == -signal.SIGALRM and not answer and time.perf_counter() - started > self._timeout + _LATE_SECONDS:
+            # The alarm came late, so the job was suspended and the page never had its time.
+            raise PassingFault("the run was suspended in the middle of a page; run again")
         if status == -signal.SIGALRM:
             error = f"no result within {self._timeout:g} s; raise page_timeout to try again"
             return Outcome(Attempt("", "timeout", self._timeout, error=error))

@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 from tests.stand_in import StandIn
 from tests.support import downloaded
 
+# Tests share the cores, so no thread may spin while it waits.
+os.environ.update(OMP_WAIT_POLICY="PASSIVE", GOMP_SPINCOUNT="10000", KMP_BLOCKTIME="0")
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )

@@ -158,6 +158,7 @@ def test_only_handwriting_that_reads_back_is_taken_from_the_image_model(vlm, wip
         assert np.any(pixels[..., 0] > pixels[..., 1] + 60) == (key == "full_name" and not wipes)
 
 
+@pytest.mark.slow
 def test_a_real_small_model_screens_a_page():
     downloaded(SMALL_VLM)
     labels_left(blank := Blank())

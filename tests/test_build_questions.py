@@ -263,6 +263,7 @@ def test_a_decision_is_applied_only_to_the_question_that_was_seen():
     assert [line["label"] for line in lines()] == ["confirmed", "model-labelled"]
 
 
+@pytest.mark.slow
 def test_a_real_small_vision_model_goes_through_every_stage():
     downloaded(model := "HuggingFaceTB/SmolVLM-256M-Instruct")
     with pymupdf.open() as pdf:

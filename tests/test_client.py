@@ -10,6 +10,7 @@ from parserig.core.store import Store
 from parserig.serving.chat import Request, as_data
 from parserig.serving.client import ask, open_backend
 from tests.stand_in import StandIn, completion
+from tests.support import run, write_pdf
 
 
 def ask_for(server, *prompts, model="m", repeat=0, concurrency=4, **endpoint):
@@ -148,3 +149,14 @@ def test_a_document_cannot_close_its_fence_or_speak_as_the_chat():
 def test_other_servers_words_for_the_end_of_a_reply(stand_in, said, meant):
     stand_in.reply = lambda _: completion("a", said)
     assert ask_for(stand_in, "a").attempts[0].finish_reason == meant
+
+
+def test_an_endpoints_empty_reply_is_asked_for_again(stand_in):
+    stand_in.reply = in_turn(completion("", "length"), completion("a"))
+    assert [ask_for(stand_in, "a").attempts[0].raw for _ in range(3)] == ["", "a", "a"]
+
+
+@pytest.mark.parametrize(("root", "status"), [("/models/Other", 2), ("./weights/DotsOCR", 0), (None, 0)])
+def test_a_name_that_says_nothing_needs_the_right_weights(stand_in, root, status):
+    stand_in.models, stand_in.reply = [{"id": "model", "root": root}], lambda _: completion("Text")
+    run("parse", write_pdf("a.pdf", "Text"), "--parser", "dots-ocr", "--endpoint", stand_in.url, status=status)

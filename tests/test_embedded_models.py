@@ -23,6 +23,7 @@ TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TINY_VLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
+@pytest.mark.slow
 def test_packed_prompts_decode_as_transformers_does_one_by_one(monkeypatch):
     folder = downloaded(TINY)
     import torch
@@ -68,6 +69,7 @@ def test_packed_prompts_keep_qwens_positions_after_an_image():
     assert [job.output for job in PackedDecoder(model, tokenizer).decode(jobs, inputs[0])] == expected
 
 
+@pytest.mark.slow
 def test_any_hub_model_is_held_to_the_schema_and_a_long_document_is_not_cut():
     downloaded(TINY)
     properties = {"colour": {"enum": ["red", "blue"]}, "sure": {"type": "boolean"}}
@@ -94,6 +96,7 @@ def test_each_page_is_rendered_once_and_a_bad_file_says_why():
     assert (two.read_bytes(), one.stat().st_mtime_ns) == (whole, stamp)
 
 
+@pytest.mark.slow
 def test_a_vision_model_answers_from_the_image_and_a_text_model_is_refused():
     downloaded(TINY), downloaded(TINY_VLM)
     store = Store(Path("runs"))
@@ -112,6 +115,7 @@ def test_a_vision_model_answers_from_the_image_and_a_text_model_is_refused():
         ask(open_backend(TINY, Settings()), requests, store, "test")
 
 
+@pytest.mark.slow
 def test_the_default_reader_gives_every_type_and_only_quotes():
     downloaded(small_reader.MODEL, small_reader.REVISION)
     gold = {

@@ -24,6 +24,7 @@ from tests.stand_in_weights import REGIONS, WORD
 from tests.support import ROOT, run, run_json, shared_data, write
 from tests.test_parsers import turned_and_cropped
 
+pytestmark = pytest.mark.slow
 COMMIT = "c0" * 20
 SIZE = (600, 800)
 

@@ -16,7 +16,7 @@ import pytest
 from tests.served import QA, Project, assert_no_process_is_left, listening_beyond_loopback
 from tests.support import PARSERIG, ROOT, run, run_json
 
-pytestmark = pytest.mark.isolated
+pytestmark = [pytest.mark.isolated, pytest.mark.slow]
 RAY = str(Path(sys.executable).with_name("ray"))
 
 

@@ -13,6 +13,7 @@ from tests.served import assert_no_process_is_left, listening_beyond_loopback, w
 from tests.support import question, run_json, write, write_suite
 from tests.with_slurm import job_facts, shell, slurm_cluster, wait_for_job
 
+pytestmark = pytest.mark.slow
 READER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PARSER = "ibm-granite/granite-docling-258M"
 

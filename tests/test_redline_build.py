@@ -196,6 +196,7 @@ def test_nothing_of_the_users_is_replaced():
 
 
 @needs_libreoffice
+@pytest.mark.slow
 def test_the_demo_shows_the_track():
     result = demo_command.redline_demo(Path("demo"), None, None, None, details=False)
     text_layer, ocr = (result.parsers[name].strike for name in ("pymupdf", "rapidocr"))
@@ -204,7 +205,7 @@ def test_the_demo_shows_the_track():
 
 def test_the_demo_says_why_it_leaves_the_track_out(monkeypatch):
     monkeypatch.setenv("PATH", "")
-    for track in ("qa", "layout"):
+    for track in ("qa", "layout", "report"):
         monkeypatch.setattr(demo_command, track, lambda *_, **__: None)
     result = demo_command.demo()
     assert result.redline is None and "LibreOffice is not installed" in result.notes[0]

@@ -10,7 +10,7 @@ from tests.served import QA, Project, assert_no_process_is_left, listening_beyon
 from tests.support import run_json
 from tests.with_slurm import job_facts, shell, slurm_cluster, wait_for_job
 
-pytestmark = pytest.mark.isolated
+pytestmark = [pytest.mark.isolated, pytest.mark.slow]
 SLURM_PORTS = (6817, 6818)
 
 

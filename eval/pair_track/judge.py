@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from parserig.core.errors import InputError
+from parserig.core.fields import object_schema
 from parserig.core.keys import content_key
 from parserig.core.records import Attempt
 from parserig.core.settings import Settings
@@ -71,7 +72,7 @@ def _entry_schema(*labels: str) -> dict[str, Any]:
         "reasoning": {"type": "string", "maxLength": 400},
         "rank": {"type": "integer", "minimum": 0, "maximum": 1},
     }
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return object_schema(properties)
 
 
 _SCHEMA = {

@@ -160,9 +160,9 @@ def judge_answers(
         for batch, request, attempt in zip(batches, requests, replies.attempts, strict=True):
             if attempt is not None:
                 _decide(batch, content_key(request)[:16], attempt, is_last=repeat == CALLS_PER_ANSWER - 1)
-                # A server's context may have been raised by the next run.
-                for case in batch if attempt.finish_reason != "too_long" else ():
-                    if case.verdict:
+                for case in batch:
+                    # The judge's server may have been mended by the next run.
+                    if case.verdict and case.verdict.bucket != "unscored":
                         kept = Attempt(msgspec.json.encode(case.verdict).decode(), "stop", 0.0, stage="verdict")
                         store.put_reply(case.key, ReplyRecord(judge.identity, kept, origin_now()))
         if fault := replies.fault:

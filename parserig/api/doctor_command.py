@@ -15,12 +15,15 @@ from parserig.core.errors import counted
 from parserig.core.extras import install_line
 from parserig.core.origin import usable_cores
 from parserig.core.settings import load_settings
-from parserig.serving.gpus import find_gpus
+from parserig.serving.gpus import driver_cuda, find_gpus, has_nvcc
+from parserig.serving.recipe import DEFAULT_VLLM
 
 GIB = 1 << 30
 # One vLLM environment, one parser's weights and the default reader's.
 CACHE_GIB = 60
 STORE_GIB = 1
+# What the default vLLM's wheels are built for.
+CUDA = 13
 
 
 class DoctorResult(Struct):
@@ -47,6 +50,16 @@ def _program(name: str, program: str, advice: str) -> Check:
     return Check(name, bool(found), found or f"no {program} on the path; {advice}")
 
 
+def _cuda() -> list[Check]:
+    newest = driver_cuda() or 0
+    old = f"; vLLM {DEFAULT_VLLM}, which serves the reader, needs CUDA {CUDA} (driver 580)" * (newest < CUDA)
+    lack = "no nvcc; chandra-2 and the default reader compile kernels on H100 and H200. Load your site's CUDA module"
+    return [
+        Check("GPU driver", not old, f"runs CUDA {newest}{old}"),
+        Check("CUDA compiler", has_nvcc(), "found" if has_nvcc() else lack),
+    ]
+
+
 def doctor() -> DoctorResult:
     """Looks only. Nothing is downloaded or started."""
     settings, gpus = load_settings(), find_gpus()
@@ -56,6 +69,7 @@ def doctor() -> DoctorResult:
             "CPU", True, f"{counted(usable_cores(), 'core')}, {psutil.virtual_memory().available / GIB:.0f} GiB free"
         ),
         Check("GPU", bool(gpus), cards or "no NVIDIA GPU is visible; served parsers need one, or --endpoint"),
+        *(_cuda() if gpus else ()),
         _room("Store", Path(settings.out), STORE_GIB),
         _room("Cache", platformdirs.user_cache_path(), CACHE_GIB),
         _extra("Reader without a GPU", "local", "torch", "transformers", "llguidance"),

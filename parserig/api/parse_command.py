@@ -73,6 +73,9 @@ def parse(
     paths = find_documents(map(Path, as_list(docs)))[:limit]
     store = Store(Path(settings.out))
     (parsed,) = parse_with_all(recipes, [Document.at(path) for path in paths], store, settings)
+    for page in (page for each in parsed.parses for page in each.pages):
+        # The same document gives the same result. Times are in the report.
+        page.spent = None
     # The name of a MODEL@URL holds slashes.
     folder = store.root / "markdown" / re.sub(r"[^\w.@+-]+", "_", parsed.identity.name)
     if parsed.fault:

@@ -103,3 +103,14 @@ predictions = click.option(
     metavar="NAME=DIR",
     help="Saved output: markdown, HTML or a hosted parser's JSON, named as the documents are.",
 )
+
+
+def passed_over(*names: str) -> Callable[[Command], Command]:
+    """Shared options that change nothing in this command, so that one set of them serves a whole script."""
+
+    def accept(command: Command) -> Command:
+        for name in names:
+            command = click.option(name, is_flag=name == "--details", hidden=True, expose_value=False)(command)
+        return command
+
+    return accept

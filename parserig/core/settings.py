@@ -16,6 +16,8 @@ from parserig.core.protocol import Protocol
 SETTINGS_FILE = Path("parserig.toml")
 PASSWORD_VARIABLE = "PARSERIG_PASSWORD"
 
+# In double quotes, TOML reads the backslashes of a Windows path as control characters.
+PathText = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]+$")]
 Count = Annotated[int, Meta(ge=1, le=4096)]
 Seconds = Annotated[float, Meta(gt=0, le=1e6)]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]
@@ -109,9 +111,9 @@ class Prices(Struct, frozen=True):
 
 
 class Settings(Struct, frozen=True):
-    out: str = "runs"
-    suite: str | None = None
-    layout_truth: str | None = None
+    out: PathText = "runs"
+    suite: PathText | None = None
+    layout_truth: PathText | None = None
     parsers: list[str] = []
     reader: str | None = None
     protocol: Protocol = Protocol.PARSERIG
@@ -131,27 +133,30 @@ class Settings(Struct, frozen=True):
         return {key.rstrip("/"): value for key, value in self.endpoints.items()}.get(url, EndpointSettings())
 
 
-def _refuse_unknown(table: object, decoded: object, path: str = "") -> None:
+def _refuse_unknown(table: object, shape: msgspec.inspect.Type, path: str = "") -> None:
     for name, value in table.items() if isinstance(table, Mapping) else ():
-        if isinstance(decoded, Mapping):
-            _refuse_unknown(value, decoded[name], f'{path}"{name}".')
-        elif isinstance(decoded, Struct):
-            if name not in decoded.__struct_fields__:
-                nearest = suggest(name, decoded.__struct_fields__)
-                raise InputError(f"{SETTINGS_FILE}: unknown setting {path + name!r}; {nearest}")
-            _refuse_unknown(value, getattr(decoded, name), f"{path}{name}.")
+        if isinstance(shape, msgspec.inspect.DictType):
+            _refuse_unknown(value, shape.value_type, f'{path}"{name}".')
+        elif isinstance(shape, msgspec.inspect.StructType):
+            members = {field.name: field.type for field in shape.fields}
+            if name not in members:
+                raise InputError(f"{SETTINGS_FILE}: unknown setting {path + name!r}; {suggest(name, members)}")
+            _refuse_unknown(value, members[name], f"{path}{name}.")
 
 
 def load_settings(**options: object) -> Settings:
     """Options that are None were not given."""
     try:
         table = tomllib.loads(read_text(SETTINGS_FILE)) if SETTINGS_FILE.exists() else {}
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{SETTINGS_FILE}: {error}; correct the TOML") from error
     if "password" in table:
         raise InputError(f"{SETTINGS_FILE}: a password is not kept in a file; give --password or {PASSWORD_VARIABLE}")
+    if table:
+        _refuse_unknown(table, msgspec.inspect.type_info(Settings))
+    paths = {name: table[name] for name in ("out", "suite", "layout_truth") if isinstance(table.get(name), str)}
+    table |= {name: os.path.expanduser(path) for name, path in paths.items()}  # noqa: PTH111  (Path would mangle hf://)
     saved = convert(table, Settings, str(SETTINGS_FILE), "see docs/settings.md")
-    _refuse_unknown(table, saved)
 
     options["password"] = options.get("password") or os.environ.get(PASSWORD_VARIABLE) or None
     given = {name: value for name, value in options.items() if value is not None}

@@ -63,7 +63,7 @@ class Store:
             raise InputError(f"{root} is a file; give --out a folder")
         marker = _load(root / MARKER, _Marker)
         if marker is None:
-            if not root.exists():
+            if not root.exists() or not any(root.iterdir()):
                 # The store holds the text of users' documents, which must not reach git by accident.
                 write_atomically(root / ".gitignore", b"*\n")
             _save(root / MARKER, _Marker(FORMAT))

@@ -22,6 +22,7 @@ REGRESSED = 3
     metavar="POINTS",
     help="A larger drop is a regression even where the interval can't confirm it.  [default: 5]",
 )
+@options.passed_over("--details")
 @options.output
 def compare(as_json: bool, style: str, **given: Any) -> None:
     """Show what changed from one run store to another.

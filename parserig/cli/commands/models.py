@@ -41,6 +41,7 @@ def _tables(parsers: dict[str, "ParserFacts"]) -> Iterator[Table]:
 
 @click.command()
 @click.argument("name", required=False)
+@options.passed_over("--details", "--out", "--protocol")
 @options.output
 def models(name: str | None, as_json: bool, style: str) -> None:
     """List the parsers, their licences, and whether each is ready.

@@ -15,7 +15,7 @@ from parserig.cli.output import require_complete, show
 @options.out
 @options.limit("documents")
 @options.running
-@click.option("--details", is_flag=True, hidden=True, expose_value=False)
+@options.passed_over("--details", "--protocol")
 @options.output
 def parse(docs: list[str], parsers: list[str], as_json: bool, style: str, **given: Any) -> None:
     """Parse documents to markdown and boxes.

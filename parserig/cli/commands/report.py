@@ -11,6 +11,7 @@ from parserig.cli.output import say_where, show
 @click.argument("runs", required=False, type=click.Path())
 @click.option("--out", type=click.Path(), metavar="DIR", help="The same as RUNS.")
 @options.password
+@options.passed_over("--details")
 @options.output
 def report(runs: str | None, out: str | None, password: str | None, as_json: bool, style: str) -> None:
     """Write RUNS/report/index.html: every score in a store, on one offline page.
