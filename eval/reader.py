@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from parserig.core.fields import FieldType, object_schema
+from parserig.core.fields import FieldType, object_schema, write_template
 from parserig.core.files import load_json
 from parserig.core.keys import digest
 from parserig.core.settings import Settings
@@ -47,6 +48,12 @@ def _value_schema(field: FieldType) -> dict[str, Any]:
 def answer_schema(types: Mapping[str, FieldType]) -> dict[str, Any]:
     """Every value may be null, so that the schema does not tell which are blank."""
     return object_schema({key: {"anyOf": [_value_schema(field), {"type": "null"}]} for key, field in types.items()})
+
+
+@lru_cache(maxsize=1 << 14)
+def _form(asked: tuple[tuple[str, FieldType], ...]) -> tuple[str, dict[str, Any]]:
+    """The template and the schema, which every row's request for a question shares."""
+    return write_template(dict(asked)), answer_schema(dict(asked))
 
 
 def _requests(document: str, questions: Sequence[Question]) -> list[Request]:

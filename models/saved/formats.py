@@ -12,7 +12,7 @@ from parserig.models.saved.spelling import member, respelled
 from parserig.models.saved.web_page import web_page_to_markdown
 
 # Megabytes that no reader can see, and that would make the parse too long for it.
-_EMBEDDED_FILE = re.compile(r"""(?<=[("'])data:[\w/+.-]++;base64,[\w+/=]*+""")
+_EMBEDDED_FILE = re.compile(r"""data:(?<=[("']data:)[\w/+.-]++;base64,[\w+/=]*+""")
 
 
 class Format(NamedTuple):

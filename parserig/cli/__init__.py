@@ -1,5 +1,6 @@
 """The command line: arguments in, one call, output out."""
 
+import gc
 import os
 import signal
 import sys
@@ -14,6 +15,8 @@ from parserig.report.table import printable
 def run_command(command: click.Command, name: str) -> None:
     # A scheduler's SIGTERM gets the same orderly stop as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A large result is millions of small objects with no cycles, which the default would walk again and again.
+    gc.set_threshold(100_000)
     try:
         sys.exit(command(prog_name=name, standalone_mode=False))
     except click.ClickException as error:
