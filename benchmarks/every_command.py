@@ -38,8 +38,8 @@ NOTES = (
     "Scaled down, unless --scale is given: redline to 1; parse, run, review and the builders that draw pages to 0.1.",
     "qa, pair and redline find every reply in the store. In qa, report, pair and sheet all documents are one file, "
     "so it is drawn once; review shows what drawing costs.",
-    "Left out: real models, real parsers beyond the samples of demo and smoke, downloads, and head, which starts Ray "
-    "and runs until it is stopped.",
+    "Left out: real models, real parsers beyond the samples of demo and smoke, downloads, scripts, and head, "
+    "which starts Ray and runs until it is stopped.",
 )
 COLUMNS = ("Scale", "Command", "Input", "Wall s", "CPU s", "Peak MB", "Function: wall s", "CPU s")
 

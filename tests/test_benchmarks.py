@@ -11,7 +11,7 @@ from tests.support import ROOT
 def test_each_command_is_a_job_or_is_named_as_left_out():
     jobs = set(re.findall(r'Job\("([a-z ]+)"', (ROOT / "benchmarks/workloads.py").read_text()))
     commands = {name.replace("_", " ") for name in api.__all__ if name.islower()}
-    assert commands - jobs == {"head"}
+    assert commands - jobs == {"head", "scripts"}
 
 
 def test_a_part_times_its_command_and_its_function():

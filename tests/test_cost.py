@@ -3,19 +3,23 @@
 import re
 import time
 import tomllib
+from pathlib import Path
 
 import pytest
 
-from parserig import api
+from parserig.core.documents import Document, find_documents
 from parserig.core.effort import Effort, effort_of
 from parserig.core.errors import InputError
 from parserig.core.origin import ServerFacts, origin_now
 from parserig.core.parses import Page, Parse
 from parserig.core.records import Attempt, ModelIdentity, PageRecord, Usage
 from parserig.core.settings import load_settings
+from parserig.core.store import Store
 from parserig.eval.cost import cost_of, usage_cost, with_page_prices
+from parserig.models.registry import find_recipe
 from parserig.report.cost_tables import cost_table
 from parserig.report.published import published_tables
+from parserig.serving.pipeline import parse_documents
 from parserig.serving.spending import spent_on
 from tests.served import Project
 from tests.stand_in import completion
@@ -24,6 +28,11 @@ from tests.support import ROOT, write, write_pdf
 ON_GPU = Effort(2000, 1800, 3600, 360, 4_000_000, 1_000_000, 1_000_000)
 ON_CPU = Effort(2000, 7000, 0, 7200, 0, 0, 0)
 HOSTED = Effort(2000, 1800, None, 360, 4_000_000, 1_000_000, 1_000_000)
+
+
+def parsed(docs, parser, **options):
+    settings, documents = load_settings(**options), list(map(Document.at, find_documents([Path(docs)])))
+    return parse_documents(find_recipe(parser, settings), documents, Store(Path("runs")), settings)
 
 
 def priced(text):
@@ -117,7 +126,7 @@ def test_gpu_seconds_are_the_servers_busy_time_and_a_resume_gives_the_same(monke
     project.configure(vllm='models."datalab-to/chandra-ocr-2".gpus = 2')
     project.script(latency=0.4, boot=1)
     started = time.perf_counter()
-    effort = effort_of(api.parse("suite/docs", "chandra-2", concurrency=4).documents)
+    effort = effort_of(parsed("suite/docs", "chandra-2", concurrency=4))
     elapsed = time.perf_counter() - started
     # Eight pages, four at a time.
     assert 0.8 <= effort.seconds <= elapsed - effort.load_seconds
@@ -125,7 +134,7 @@ def test_gpu_seconds_are_the_servers_busy_time_and_a_resume_gives_the_same(monke
     assert effort.gpu_seconds == pytest.approx(2 * effort.seconds)
     assert 1 < effort.in_flight <= 4.01
     assert effort.cpu_seconds > 0
-    again = api.parse("suite/docs", "chandra-2").documents
+    again = parsed("suite/docs", "chandra-2")
     assert all(parse.cached for parse in again)
     assert effort_of(again) == effort
 
@@ -134,7 +143,7 @@ def test_a_library_has_its_loading_apart_and_pays_for_a_failed_page():
     code = "import time\ntime.sleep(0.5)\ndef read(page):\n    sum(range(3_000_000))\n    raise ValueError('no')"
     write("slow.py", code)
     write("parserig.toml", 'recipes.slow.python = "slow:read"\nprices.cpu_hour = 3.6')
-    (parse,) = api.parse(write_pdf("a.pdf", "One", "Two"), "slow", workers=1).documents
+    (parse,) = parsed(write_pdf("a.pdf", "One", "Two"), "slow", workers=1)
     cost = cost_of("slow", effort_of([parse]), None, load_settings())
     assert (parse.status, cost.pages, cost.gpu_seconds_per_page) == ("failed", 2, 0)
     assert cost.load_seconds >= 0.5
@@ -145,7 +154,7 @@ def test_a_library_has_its_loading_apart_and_pays_for_a_failed_page():
 def test_an_endpoint_is_priced_by_its_tokens_and_the_table_says_what_is_missing(stand_in):
     stand_in.reply = lambda _: completion("Total 12")
     settings = priced(f'gpu_hour = 3\nmodels."{stand_in.reader}" = {{ input = 10, output = 100 }}')
-    effort = effort_of(api.parse(write_pdf("a.pdf", "Total 12"), stand_in.reader).documents)
+    effort = effort_of(parsed(write_pdf("a.pdf", "Total 12"), stand_in.reader))
     costs = {name: cost_of(name, effort, None, settings) for name in (stand_in.reader, "other")}
     table = cost_table("Cost", costs)
     assert "GPU s per page" not in table.columns

@@ -121,6 +121,7 @@ def test_a_folder_that_cannot_be_listed_is_not_passed_over(monkeypatch):
         find_documents([Path("docs")])
 
 
+@pytest.mark.slow
 def test_a_thousand_pages_keep_their_order(text_parser):
     texts = [f"Page {number}" for number in range(1000)]
     (parse,) = api.parse(write_pdf("long.pdf", *texts), text_parser).documents

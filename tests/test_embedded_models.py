@@ -155,6 +155,7 @@ def test_the_default_readers_grammar_takes_a_long_ledger():
     assert not admits("01 Jan 2000", "3,701.55")
 
 
+@pytest.mark.slow
 def test_demo():
     downloaded(small_reader.MODEL, small_reader.REVISION)
     first = run_json("demo")

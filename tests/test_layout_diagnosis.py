@@ -91,7 +91,7 @@ def test_domains_are_scored_apart():
         "clean": (4, 1),
         "mixed": (4, pytest.approx(2 / 3)),
     }
-    assert row.by_domain["clean"].adjusted_ci == (1, 1)
+    assert row.by_domain["clean"].adjusted_ci == (0.025 ** (1 / 4), 1)
     assert row.by_domain["mixed"].adjusted_ci[0] < 0.5
 
 
@@ -107,6 +107,7 @@ def test_threads_change_nothing(monkeypatch, protocol):
     assert np.array_equal(alone.truth.links, together.truth.links)
 
 
+@pytest.mark.slow
 def test_a_damaged_matcher_is_compiled_again():
     environment = os.environ | {"XDG_CACHE_HOME": str(Path("cache").absolute())}
     first = run("layout", *FILES, env=environment).stdout

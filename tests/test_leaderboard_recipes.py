@@ -388,6 +388,8 @@ def test_listing_the_parsers_installs_nothing(monkeypatch):
     assert not Path("cache/parserig/environments").exists()
 
 
+@pytest.mark.slow
+@pytest.mark.isolated
 def test_vllm_takes_the_flags_of_each_recipe():
     """Only this build is at hand. `python -m tests.vllm_flags` asks each recipe's own version."""
     if not (vllm := os.environ.get("PARSERIG_TEST_VLLM")):

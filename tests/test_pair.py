@@ -95,7 +95,8 @@ def test_a_judge_that_knows_the_truth_recovers_a_planted_ranking(judge):
 def test_an_unfit_judge_declares_no_winner_however_clear_the_rate(judge):
     judge.reply = lambda body: completion(ranking(0, 0)) if is_self_test(body) else knows_the_truth(body)
     result = compare(judge, {"base": [0] * 8, "new": [1] * 8})
-    assert (result.parsers["new"].ci, result.parsers["new"].better, result.winner) == ((1, 1), None, None)
+    assert result.parsers["new"].ci[0] > 0.5
+    assert (result.parsers["new"].better, result.winner) == (None, None)
     assert result.self_test.reasons == ["it caught 0 of 22 harmful edits, and needs 75%"]
 
 

@@ -154,6 +154,7 @@ def test_the_settings_file_may_not_hold_it():
 
 
 @pytest.mark.isolated
+@pytest.mark.slow
 def test_it_reaches_ray_actors_that_lack_the_variable(monkeypatch):
     from tests.test_ray import ray_head
 
