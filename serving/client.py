@@ -18,6 +18,7 @@ from parserig.serving.chat import Backend, IsWanted, Request
 from parserig.serving.clusters import count_gpus, find_cluster
 from parserig.serving.launch import at_endpoint, configured
 from parserig.serving.recipe import Serving
+from parserig.serving.remote import Remote
 from parserig.serving.urls import AT_URL, ENDPOINT_CONCURRENCY
 from parserig.serving.weights import hub_commit, weights_folder
 
@@ -39,8 +40,6 @@ class Replies:
 
 
 def _endpoint(model: str, url: str, settings: Settings) -> Backend:
-    from parserig.serving.remote import Remote
-
     serving = at_endpoint(Serving(model, "", concurrency=ENDPOINT_CONCURRENCY), url, settings)
     identity = ModelIdentity(f"{model}@{serving.url}", "endpoint", serving.revision or None, serving.changes)
     return Remote(identity, serving, settings)
@@ -51,8 +50,6 @@ def chat_serving(name: str, settings: Settings, revision: str | None = None) -> 
 
 
 def _served(serving: Serving, settings: Settings, is_pinned: bool) -> Backend:
-    from parserig.serving.remote import Remote
-
     if not (is_pinned or weights_folder(serving.model)):
         try:
             serving = replace(serving, revision=hub_commit(serving.model, serving.revision))

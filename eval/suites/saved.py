@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -82,6 +83,12 @@ def _read_pages(doc: str, files: Mapping[int, Path]) -> Parse:
     return Parse.of_pages(doc, _in_order(pages, "no file for it"), sha256=content_key(hashes))
 
 
+@lru_cache(maxsize=1 << 16)
+def _spellings(doc: str) -> tuple[str, ...]:
+    path = PurePosixPath(doc)
+    return tuple(map(composed, (path, path.parent / path.stem, path.name, path.stem)))
+
+
 class MarkdownFolder:
     """Holds `<stem>.md` or `<stem>/<page number>.md` for each document, or the same as .json or .html.
 
@@ -94,7 +101,7 @@ class MarkdownFolder:
         self._folder, self._for_boxes = folder, for_boxes
         self._whole: dict[str, Path] = {}
         self._paged: dict[str, dict[int, Path]] = defaultdict(dict)
-        paths = sorted(_files_below(folder))
+        paths = sorted(_files_below(folder), key=lambda path: path.parts)
         self._has_files = bool(paths)
         self._suffixes = [".json"] * for_boxes + list(DECODERS)
         for path in sorted((path for path in paths if path.suffix.lower() in self._suffixes), key=self._rank):
@@ -109,8 +116,7 @@ class MarkdownFolder:
         return self._suffixes.index(path.suffix.lower())
 
     def name_for(self, doc: str) -> str | None:
-        path = PurePosixPath(doc)
-        names = list(map(composed, (path, path.parent / path.stem, path.name, path.stem)))
+        names = list(_spellings(doc))
         names += [self._by_lower_case.get(name.lower(), name) for name in names]
         return next((name for name in names if name in self._whole or name in self._paged), None)
 

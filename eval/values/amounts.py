@@ -3,6 +3,7 @@
 import math
 import re
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from parserig.eval.values.markup import plain
@@ -82,6 +83,11 @@ def read_amount(value: object) -> Amount | None:
         return Amount(Decimal(repr(value))) if math.isfinite(value) else None
     if not isinstance(value, str) or len(value) > _LONGEST:
         return None
+    return _read_written(value)
+
+
+@lru_cache(maxsize=1 << 15)
+def _read_written(value: str) -> Amount | None:
     text = "".join(plain(value).upper().split())
     named = _UNIT.findall(text)
     # A unit between digits must not join them.

@@ -21,18 +21,19 @@ class _Marker(msgspec.Struct):
     format: int
 
 
-def _load(path: Path, shape: type[T], decode: Callable[..., T] = msgspec.json.decode) -> T | None:
+def _load(path: Path | str, shape: type[T], decode: Callable[..., T] = msgspec.json.decode) -> T | None:
     """A damaged file is a missing one: it costs only its own item."""
     try:
-        return decode(path.read_bytes(), type=shape)
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123  (making a Path takes as long as the reading)
+            return decode(file.readall(), type=shape)
     except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
     except OSError as error:
         raise InstrumentError(f"can't read {path}: {error.strerror}. Fix this and run again") from error
 
 
-def _save(path: Path, value: object) -> None:
-    write_atomically(path, msgspec.json.encode(value))
+def _save(path: Path | str, value: object) -> None:
+    write_atomically(Path(path), msgspec.json.encode(value))
 
 
 class ParseShelf:
@@ -79,8 +80,8 @@ class Store:
             raise InputError(f"{root} is not a run store; name the folder that --out gave, which is `runs` by default")
         return cls(root)
 
-    def _keyed(self, kind: str, key: str) -> Path:
-        return self.root / f"{kind}/{key[:2]}/{key}.json"
+    def _keyed(self, kind: str, key: str) -> str:
+        return f"{self.root}/{kind}/{key[:2]}/{key}.json"
 
     def parses(self, parser: ParserIdentity, repeat: int = 0) -> ParseShelf:
         return ParseShelf(self.absolute, parser, repeat)
