@@ -45,6 +45,8 @@ def _explain(entrant: Entrant, suite: Suite, details: list[Detail]) -> None:
     parses = entrant.parses or {}
     gives_boxes = any(page.blocks for parse in parses.values() for page in parse.pages)
     for question, detail in zip(suite.questions, details, strict=True):
+        if all(detail.fields.values()):
+            continue
         parse = parses.get(question.doc)
         # A blank has no region to lose.
         boxes = {key: box for key, box in question.boxes.items() if not is_blank(question.gold.get(key))}

@@ -105,10 +105,10 @@ class MarkdownFolder:
         self._has_files = bool(paths)
         self._suffixes = [".json"] * for_boxes + list(DECODERS)
         for path in sorted((path for path in paths if path.suffix.lower() in self._suffixes), key=self._rank):
-            name = path.relative_to(folder).with_suffix("")
-            self._whole.setdefault(composed(name), path)
-            if name.name.isdecimal():
-                self._paged[composed(name.parent)].setdefault(int(name.name), path)
+            *parents, stem = *path.parts[len(folder.parts) : -1], path.stem
+            self._whole.setdefault(composed("/".join([*parents, stem])), path)
+            if stem.isdecimal():
+                self._paged[composed("/".join(parents) or ".")].setdefault(int(stem), path)
         # Windows and macOS take names that differ only in case for one.
         self._by_lower_case = {name.lower(): name for name in (*self._paged, *self._whole)}
 

@@ -16,7 +16,6 @@ from parserig.core.origin import origin_now
 from parserig.core.protocol import Protocol
 from parserig.core.settings import load_settings
 from parserig.core.store import Store
-from parserig.core.suite import Suite
 from parserig.core.trail import Read, Trail, as_text, command_line
 from parserig.eval.qa_track import entrants
 from parserig.eval.qa_track.answering import read_parses
@@ -28,13 +27,11 @@ from parserig.eval.suites.loading import load_suite
 from parserig.serving.pipeline import parse_with_all
 
 
-def _trail(entrant: entrants.Entrant, suite: Suite, trail: Trail, store: Store) -> Trail:
+def _trail(entrant: entrants.Entrant, paths: Mapping[str, str], trail: Trail, store: Store) -> Trail:
     if entrant.parses is None:
         return trail
     texts = {
-        doc: Read(
-            as_text(suite.path_of(doc).absolute()), parse.sha256 if entrant.source.parser else "", [parse.markdown]
-        )
+        doc: Read(paths[doc], parse.sha256 if entrant.source.parser else "", [parse.markdown])
         for doc, parse in entrant.parses.items()
     }
     return replace(trail, evidence=store.put_evidence(texts), effort=effort_of(entrant.parses.values()))
@@ -137,10 +134,11 @@ def qa(
         out=settings.out,
     )
     trail = Trail(command, len(asked.questions) < len(scored.questions))
+    paths = {doc: as_text(asked.path_of(doc).absolute()) for doc in asked.docs}
     every = [*parsed, *saved, *answered, *filter(None, (floor, ceiling))]
     rows = [*result.parsers.values(), *filter(None, (result.floor, result.ceiling))]
     for entrant, row in zip(every, rows, strict=True):
-        row.trail = _trail(entrant, asked, trail, store)
+        row.trail = _trail(entrant, paths, trail, store)
     sources = {name: row.source for name, row in result.parsers.items()}
     result.unfinished = [run.identity.name for run in runs if run.fault]
     result.unfinished += [name for name, row in result.parsers.items() if row.unanswered]
