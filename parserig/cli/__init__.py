@@ -29,9 +29,6 @@ def run_command(command: click.Command, name: str) -> None:
     except RigError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(error.exit_status)
-    finally:
-        # Nor need they be walked on the way out.
-        gc.freeze()
 
 
 def main() -> None:
