@@ -42,7 +42,7 @@ from parserig.models.registry import find_recipe
 from parserig.models.saved.formats import from_html, from_json, from_markdown
 from tests import redline_support as redline
 from tests import saved_samples
-from tests.support import coco_boxes, coco_truth, question, write
+from tests.support import coco_boxes, coco_truth, question, without_collection, write
 
 REFUSALS = InputError, DocumentError, UnreadableError
 
@@ -270,6 +270,7 @@ def attempt(target, seed):
 def is_linear(read, make, size):
     """Ten times the input takes well under a hundred times as long."""
 
+    @without_collection()
     def seconds(repeats):
         given, started = make(repeats), time.process_time()
         with contextlib.suppress(*REFUSALS):

@@ -1,8 +1,10 @@
 """Builders and runners that the tests share. All sample text is fictitious."""
 
+import gc
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pymupdf
@@ -104,3 +106,13 @@ def score_pages(truths, found, protocol="parserig", size=(1000, 1000)):
 
 def counts(f1):
     return f1.tp, f1.fp, f1.fn
+
+
+@contextmanager
+def without_collection():
+    """One pass of the collector over the test process's heap takes longer than what is being timed."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

@@ -12,6 +12,7 @@ from parserig.models.decoding.loops import loops, loops_in_words, without_loop
 from parserig.models.decoding.otsl import otsl_to_markdown
 from parserig.models.decoding.text import without_fence
 from parserig.serving.replies import without_thinking
+from tests.support import without_collection
 
 BOX = "<loc_50><loc_100><loc_250><loc_200>"
 
@@ -159,6 +160,7 @@ def test_thinking_and_only_an_outer_fence_are_removed(reply, expected):
     ],
 )
 def test_decoding_takes_linear_time(unit):
+    @without_collection()
     def seconds(repeats):
         reply = unit * repeats
         started = time.process_time()

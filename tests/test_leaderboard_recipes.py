@@ -26,7 +26,7 @@ from parserig.models.decoding.regions import Region, read_regions
 from parserig.serving import decoding
 from tests import vllm_flags
 from tests.stand_in import completion
-from tests.support import run, run_json, shared_data, write
+from tests.support import run, run_json, shared_data, without_collection, write
 from tests.test_render import encoded
 from tests.test_served_recipes import LOOP, PIECES, Scripted
 
@@ -329,6 +329,7 @@ def test_any_text_gives_a_page_that_can_be_stored(recipe, pieces, finish_reason)
     ],
 )
 def test_decoding_takes_linear_time(unit):
+    @without_collection()
     def seconds(repeats):
         # The end keeps the loop from being trimmed.
         reply = "".join(unit.replace("#", str(number)) for number in range(repeats)) + " ".join(map(str, range(99)))

@@ -14,7 +14,7 @@ def link_problem(path: Path, folder: Path, suffixes: Collection[str]) -> str | N
 
     That keeps keys, tokens and system files out of prompts and reports.
     """
-    if path.suffix.lower() in suffixes and not path.is_symlink():
+    if path.suffix.lower() in suffixes and not os.path.islink(path):  # noqa: PTH114  (Path raises on a long name)
         return None
     target = Path(os.path.realpath(path))
     if target.suffix.lower() in suffixes or _CACHED.fullmatch(target.name):
