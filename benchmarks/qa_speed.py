@@ -19,8 +19,8 @@ from parserig.core.store import Store
 from parserig.eval import small_reader
 from parserig.eval.suites.loading import load_suite
 from parserig.report.table import Table
-from parserig.serving.chat import Request
-from parserig.serving.client import open_backend
+from parserig.serving.chat.client import open_backend
+from parserig.serving.chat.request import Request
 
 # Each library in a plain loop with its own defaults, which use all cores.
 PLAIN_LOOPS = {

@@ -11,8 +11,8 @@ from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.eval.reader import choose_reader
 from parserig.eval.suites.loading import load_suite
-from parserig.serving.chat import Keep, Request
-from parserig.serving.client import ask
+from parserig.serving.chat.client import ask
+from parserig.serving.chat.request import Keep, Request
 
 
 def write_scored_run(folder: Path, documents: int, parsers: int, model: str = "m@http://127.0.0.1:9/v1") -> list[str]:

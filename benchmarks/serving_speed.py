@@ -84,7 +84,7 @@ def _measured(command: tuple[str, ...]) -> tuple[float, int, int]:
         rig = psutil.Process(process.pid)
         while process.poll() is None:
             with suppress(psutil.Error):
-                helpers = [child for child in rig.children() if "parserig.serving.worker" in child.cmdline()]
+                helpers = [child for child in rig.children() if "parserig.serving.workers.worker" in child.cmdline()]
                 cpu |= {each.pid: sum(each.cpu_times()[:2]) for each in (rig, *helpers)}
                 own = max(own, rig.memory_info().rss)
                 workers = max(workers, sum(each.memory_info().rss for each in helpers))

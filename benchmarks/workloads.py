@@ -24,8 +24,8 @@ from parserig.core.origin import origin_now
 from parserig.core.records import Attempt
 from parserig.corpus.redline.revisions import read_contract
 from parserig.corpus.redline.views import markdown, truth_of
-from parserig.serving.chat import Keep, Request
-from parserig.serving.remote import Remote
+from parserig.serving.chat.remote import Remote
+from parserig.serving.chat.request import Keep, Request
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.forms_support import application

@@ -8,7 +8,7 @@ import numpy as np
 from parserig.core.effort import effort_of
 from parserig.eval.latency_results import LatencyRow
 from parserig.eval.qa_track.results import Source
-from parserig.serving.cold_calls import Call
+from parserig.serving.parse.latency_probe import Call
 
 
 def latency_row(source: Source, calls: Sequence[Call]) -> LatencyRow:

@@ -12,9 +12,9 @@ from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.core.suite import Question, Suite
 from parserig.eval import small_reader
-from parserig.serving.chat import Backend, Request
-from parserig.serving.client import has_gpu, open_backend
-from parserig.serving.replies import without_thinking
+from parserig.serving.chat.client import has_gpu, open_backend
+from parserig.serving.chat.replies import without_thinking
+from parserig.serving.chat.request import Backend, Request
 
 # With a GPU. It sees images too, so it can also judge. docs/reader.md says why it was chosen.
 GPU_MODEL = "Qwen/Qwen3.8-27B-FP8"

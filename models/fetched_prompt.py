@@ -2,8 +2,8 @@
 
 import sys
 
-from parserig.serving.environments import Environment
 from parserig.serving.recipe import Imported
+from parserig.serving.workers.environments import Environment
 
 
 class Fetched(Imported, frozen=True):

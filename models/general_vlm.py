@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from parserig.core.parses import Page
 from parserig.models.decoding.attempts import WholePage, warming
 from parserig.models.decoding.written import fill_from_markdown
+from parserig.serving.chat.replies import without_thinking
+from parserig.serving.chat.urls import AT_URL
 from parserig.serving.recipe import Picture, ServedRecipe, Serving
-from parserig.serving.replies import without_thinking
-from parserig.serving.urls import AT_URL
 
 if TYPE_CHECKING:
     from parserig.core.render import Pages

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from parserig.core.errors import InputError, suggest
 from parserig.core.settings import SETTINGS_FILE, RecipeSettings, Settings
-from parserig.serving.launch import at_endpoint, configured, of_endpoint
+from parserig.serving.chat.urls import AT_URL, checked_url
 from parserig.serving.recipe import LibraryRecipe, Recipe
-from parserig.serving.urls import AT_URL, checked_url
+from parserig.serving.vllm.launch import at_endpoint, configured, of_endpoint
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

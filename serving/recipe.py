@@ -13,7 +13,7 @@ from parserig.core.extras import install_line
 from parserig.core.keys import digest
 from parserig.core.parses import Page
 from parserig.core.records import Attempt, ParserIdentity
-from parserig.serving.environments import RESOLVED_ON, Environment
+from parserig.serving.workers.environments import RESOLVED_ON, Environment
 
 if TYPE_CHECKING:
     from parserig.core.render import Pages

@@ -26,7 +26,7 @@ def shared_data(name):
 
 def downloaded(model, revision=None):
     from parserig.core.errors import RigError
-    from parserig.serving.embedded import Embedded
+    from parserig.serving.chat.embedded import Embedded
 
     try:
         return Embedded(model, revision).weights()

@@ -19,7 +19,7 @@ from parserig.corpus.forms.copies import colour_of
 from parserig.corpus.forms.labels import DISPUTED
 from parserig.corpus.forms.retouching import ALTERED, DRAWN, MISREAD
 from parserig.corpus.forms.vision import FIDELITY, Vision
-from parserig.serving.client import open_backend
+from parserig.serving.chat.client import open_backend
 from tests import stand_in
 from tests.forms_support import Blank, application, labels_left
 from tests.stand_in import StandIn, completion

@@ -7,8 +7,8 @@ import pytest
 from parserig.core.errors import InputError
 from parserig.core.settings import EndpointSettings, Settings
 from parserig.core.store import Store
-from parserig.serving.chat import Request, as_data
-from parserig.serving.client import ask, open_backend
+from parserig.serving.chat.client import ask, open_backend
+from parserig.serving.chat.request import Request, as_data
 from tests.stand_in import StandIn, completion
 from tests.support import run, write_pdf
 

@@ -19,8 +19,8 @@ from parserig.eval.cost import cost_of, usage_cost, with_page_prices
 from parserig.models.registry import find_recipe
 from parserig.report.cost_tables import cost_table
 from parserig.report.published import published_tables
-from parserig.serving.pipeline import parse_documents
-from parserig.serving.spending import spent_on
+from parserig.serving.parse.pipeline import parse_documents
+from parserig.serving.parse.spending import spent_on
 from tests.served import Project
 from tests.stand_in import completion
 from tests.support import ROOT, write, write_pdf

@@ -11,7 +11,7 @@ from parserig.models.decoding.html import html_to_markdown
 from parserig.models.decoding.loops import loops, loops_in_words, without_loop
 from parserig.models.decoding.otsl import otsl_to_markdown
 from parserig.models.decoding.text import without_fence
-from parserig.serving.replies import without_thinking
+from parserig.serving.chat.replies import without_thinking
 from tests.support import without_collection
 
 BOX = "<loc_50><loc_100><loc_250><loc_200>"

@@ -20,7 +20,7 @@ from parserig.core.errors import DocumentError, InputError
 from parserig.core.records import MAX_REPLY_BYTES
 from parserig.core.render import MAX_PAGES, open_pages
 from parserig.core.settings import EndpointSettings
-from parserig.serving.connection import Connection, Unanswered
+from parserig.serving.chat.connection import Connection, Unanswered
 from tests.stand_in import completion
 from tests.support import question, run_json, write, write_pdf, write_suite
 from tests.test_render import encoded

@@ -14,9 +14,9 @@ from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.eval import small_reader
 from parserig.eval.suites.loading import load_suite
-from parserig.serving.chat import Request
-from parserig.serving.client import ask, open_backend
-from parserig.serving.page_images import page_images
+from parserig.serving.chat.client import ask, open_backend
+from parserig.serving.chat.request import Request
+from parserig.serving.parse.page_images import page_images
 from tests.support import downloaded, question, run, run_json, write, write_pdf, write_suite
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -29,7 +29,7 @@ def test_packed_prompts_decode_as_transformers_does_one_by_one(monkeypatch):
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    from parserig.serving import packed_decoder
+    from parserig.serving.chat import packed_decoder
 
     tokenizer = AutoTokenizer.from_pretrained(folder)
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
@@ -50,7 +50,7 @@ def test_packed_prompts_keep_qwens_positions_after_an_image():
     import torch
     from transformers import AutoTokenizer, Qwen2VLConfig, Qwen2VLForConditionalGeneration
 
-    from parserig.serving.packed_decoder import Job, PackedDecoder, grammar_of
+    from parserig.serving.chat.packed_decoder import Job, PackedDecoder, grammar_of
 
     tokenizer = AutoTokenizer.from_pretrained(downloaded(TINY))
     rope = {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [2, 3, 3]}
@@ -180,7 +180,7 @@ def test_a_refusing_proxy_leaves_what_is_cached_usable(monkeypatch):
     import httpx2
     import huggingface_hub
 
-    from parserig.serving.weights import hub_commit
+    from parserig.serving.vllm.weights import hub_commit
 
     def refused(*_, local_files_only=False, **__):
         if not local_files_only:

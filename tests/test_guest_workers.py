@@ -14,12 +14,12 @@ from parserig.core.documents import Document
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.models import registry
-from parserig.serving.environments import Environment
-from parserig.serving.libraries import lacking
-from parserig.serving.pipeline import parse_with_all
+from parserig.serving.parse.libraries import lacking
+from parserig.serving.parse.pipeline import parse_with_all
 from parserig.serving.recipe import Library
-from parserig.serving.worker import Setup, Task
-from parserig.serving.worker_pool import WorkerPool
+from parserig.serving.workers.environments import Environment
+from parserig.serving.workers.pool import WorkerPool
+from parserig.serving.workers.worker import Setup, Task
 from tests import faulty_parser, guest_parser
 from tests.support import write, write_pdf
 

@@ -16,7 +16,7 @@ from parserig.core.errors import InputError
 from parserig.core.render import open_pages
 from parserig.eval.latency_results import LatencyResult
 from parserig.report.latency_tables import latency_tables
-from parserig.serving.cold_pages import cold
+from parserig.serving.workers.uncached_pages import cold
 from tests.served import Project
 from tests.stand_in import completion
 from tests.support import run, run_json, write, write_pdf

@@ -23,7 +23,7 @@ from parserig.core.records import Attempt
 from parserig.core.render import open_pages
 from parserig.models import chandra, dots_ocr, general_vlm, nanonets, nemotron, olmocr
 from parserig.models.decoding.regions import Region, read_regions
-from parserig.serving import decoding
+from parserig.serving.parse import decoding
 from tests import vllm_flags
 from tests.stand_in import completion
 from tests.support import run, run_json, shared_data, without_collection, write

@@ -11,7 +11,7 @@ from parserig.core.documents import Document
 from parserig.core.errors import InstrumentError
 from parserig.core.settings import Settings
 from parserig.core.store import Store
-from parserig.serving.pipeline import parse_documents
+from parserig.serving.parse.pipeline import parse_documents
 from tests.faulty_parser import RECIPE
 from tests.served import is_running, wait_until
 from tests.support import ROOT, write, write_pdf

@@ -86,6 +86,6 @@ def test_a_killed_actor_is_replaced_and_a_killed_driver_leaves_no_server(monkeyp
         assert "a Ray actor was lost" in log
         project.assert_whole(json.loads(output))
         assert all(project.asked()[mark] == asked_before[mark] for mark in stored_before)
-        assert_no_process_is_left(but=r"^(?!.*parserig\.serving\.worker)")
+        assert_no_process_is_left(but=r"^(?!.*parserig\.serving\.workers\.worker)")
     # A finished run needs no cluster.
     project.assert_whole(run_json(*QA))

@@ -17,9 +17,9 @@ from parserig.core.render import open_pages
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.models.registry import find_recipe, parser_names
-from parserig.serving.page_images import page_images
-from parserig.serving.processes import Guarded
+from parserig.serving.parse.page_images import page_images
 from parserig.serving.recipe import ServedRecipe
+from parserig.serving.workers.processes import Guarded
 from tests.pair_support import knows_the_truth, planted, prompt_of
 from tests.served import is_running, wait_until
 from tests.stand_in import completion

@@ -145,7 +145,7 @@ def test_a_server_that_does_not_work_gets_no_page(project, script, cause):
 
 
 def test_pages_are_prepared_while_the_server_boots(project, monkeypatch):
-    from parserig.serving.worker_pool import WorkerPool
+    from parserig.serving.workers.pool import WorkerPool
 
     prepared, perform = [], WorkerPool.perform
 
@@ -242,7 +242,7 @@ def test_a_general_vlm_is_a_parser_and_refusing_everything_is_not_its_fault(stan
 
 
 def test_a_changed_decoder_reads_the_stored_replies_again(project, monkeypatch):
-    from parserig.serving import decoding
+    from parserig.serving.parse import decoding
 
     api.parse("suite/docs/d0.pdf", "chandra-2")
     (record,) = Path("runs").rglob("r0-*")

@@ -4,8 +4,8 @@ import pytest
 
 from parserig.core.errors import InputError
 from parserig.core.settings import load_settings
-from parserig.serving.processes import users_environment
-from parserig.serving.ray_settings import node_environment
+from parserig.serving.cluster.ray_settings import node_environment
+from parserig.serving.workers.processes import users_environment
 from tests.support import write
 
 

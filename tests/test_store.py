@@ -15,7 +15,7 @@ from parserig.core.documents import Document
 from parserig.core.errors import InputError
 from parserig.core.settings import Settings
 from parserig.core.store import FORMAT, MARKER, Store
-from parserig.serving.page_images import page_images
+from parserig.serving.parse.page_images import page_images
 from tests.old_stores import FORMAT_1, URL, score_all_tracks
 from tests.stand_in import completion, read_labelled_lines
 from tests.support import PARSERIG, question, write, write_pdf, write_suite
@@ -46,8 +46,8 @@ def format_1(monkeypatch):
         pytest.fail("stored work was asked for again")
 
     shutil.copytree(FORMAT_1, ".", dirs_exist_ok=True)
-    monkeypatch.setattr("parserig.serving.pipeline._read_missing", refuse)
-    monkeypatch.setattr("parserig.serving.remote.Remote.answer", refuse)
+    monkeypatch.setattr("parserig.serving.parse.pipeline._read_missing", refuse)
+    monkeypatch.setattr("parserig.serving.chat.remote.Remote.answer", refuse)
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
 
 

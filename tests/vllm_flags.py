@@ -12,11 +12,11 @@ from collections import defaultdict
 
 from parserig.core.settings import Settings
 from parserig.models.registry import RECIPES, find_recipe
-from parserig.serving.environments import vllm_environment
-from parserig.serving.launch import serve_flags
 from parserig.serving.recipe import ServedRecipe
+from parserig.serving.vllm.launch import serve_flags
+from parserig.serving.workers.environments import vllm_environment
 
-# What serving/server.py adds.
+# What serving/vllm/server.py adds.
 RIGS_FLAGS = ["--host", "127.0.0.1", "--port", "8000", "--served-model-name", "m", "--disable-uvicorn-access-log"]
 NO_NETWORK = ["unshare", "--map-root-user", "--net"]
 # vLLM's own command, up to the point where it would start a server.

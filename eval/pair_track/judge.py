@@ -15,10 +15,10 @@ from parserig.core.records import Attempt
 from parserig.core.settings import Settings
 from parserig.eval.pair_track.results import Judgment, Remarks
 from parserig.eval.reader import GPU_MODEL
-from parserig.serving.chat import Backend, Request, as_data
-from parserig.serving.client import has_gpu, open_backend
-from parserig.serving.replies import json_object
-from parserig.serving.worker_pool import reference
+from parserig.serving.chat.client import has_gpu, open_backend
+from parserig.serving.chat.replies import json_object
+from parserig.serving.chat.request import Backend, Request, as_data
+from parserig.serving.workers.pool import reference
 
 LABELS = ("parse_a", "parse_b")
 # A Letter page at 200 dpi.

@@ -13,9 +13,9 @@ from parserig.eval.pair_track import self_test
 from parserig.eval.pair_track.bouts import Bout, calls_of
 from parserig.eval.pair_track.judge import judgment_of, request_for
 from parserig.eval.pair_track.results import Judgment, PageImage, PairResult
-from parserig.serving.chat import Backend
-from parserig.serving.client import ask
-from parserig.serving.page_images import page_images
+from parserig.serving.chat.client import ask
+from parserig.serving.chat.request import Backend
+from parserig.serving.parse.page_images import page_images
 
 
 def judge_bouts(

@@ -18,9 +18,9 @@ from parserig.eval.pair_track.blinding import blinded
 from parserig.eval.pair_track.results import DocumentFacts, Entrant
 from parserig.eval.qa_track.results import Source
 from parserig.eval.suites.saved import MarkdownFolder
-from parserig.serving.pipeline import Parsed
+from parserig.serving.parse.pipeline import Parsed
+from parserig.serving.parse.worker_jobs import find_outlines
 from parserig.serving.recipe import Recipe, ServedRecipe
-from parserig.serving.worker_jobs import find_outlines
 
 PageId = tuple[str, int]
 """A document's name, and a page number from 1."""

@@ -15,8 +15,8 @@ from parserig.core.store import Store
 from parserig.eval.pair_track.judge import LONGEST_SIDE, judgment_of, request_for
 from parserig.eval.pair_track.known_pages import EDITS, known_page
 from parserig.eval.pair_track.results import EditKind, EditResult, SelfTest, Verdict
-from parserig.serving.chat import Request
-from parserig.serving.page_images import page_images
+from parserig.serving.chat.request import Request
+from parserig.serving.parse.page_images import page_images
 
 PAGES = {"short": 1, "full": 20}
 # A judge that guesses catches half at most.

@@ -9,7 +9,7 @@ from parserig.core.suite import Question, Suite
 from parserig.eval.qa_track.entrants import Entrant
 from parserig.eval.qa_track.results import Outcome
 from parserig.eval.reader import Reader
-from parserig.serving.client import Replies, ask
+from parserig.serving.chat.client import Replies, ask
 
 
 def _understood(attempt: Attempt, question: Question, reader: Reader) -> tuple[Outcome, object]:

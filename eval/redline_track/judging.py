@@ -16,9 +16,9 @@ from parserig.core.store import Store
 from parserig.eval.redline_track.audit import LONGEST_ANSWER, reference_strings, token_bucket
 from parserig.eval.redline_track.results import Answer, Bucket
 from parserig.eval.redline_track.suite import RedlineQuestion
-from parserig.serving.chat import Backend, Request, as_data
-from parserig.serving.client import ask
-from parserig.serving.replies import json_object
+from parserig.serving.chat.client import ask
+from parserig.serving.chat.replies import json_object
+from parserig.serving.chat.request import Backend, Request, as_data
 
 ANSWERS_PER_CALL = 20
 CALLS_PER_ANSWER = 2

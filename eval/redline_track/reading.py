@@ -13,9 +13,9 @@ from parserig.eval import small_reader
 from parserig.eval.redline_track.arms import Arm
 from parserig.eval.redline_track.results import Answer
 from parserig.eval.redline_track.suite import RedlineQuestion, earlier_first, turn_of
-from parserig.serving.chat import Backend, Request, as_data
-from parserig.serving.client import Replies, ask
-from parserig.serving.replies import without_thinking
+from parserig.serving.chat.client import Replies, ask
+from parserig.serving.chat.replies import without_thinking
+from parserig.serving.chat.request import Backend, Request, as_data
 
 # No notation is explained: whether a parser's marks can be understood is part of what is measured.
 INSTRUCTIONS = """\

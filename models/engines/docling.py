@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from parserig.serving.environments import Environment
 from parserig.serving.recipe import WORKER_PACKAGES, Engine
+from parserig.serving.workers.environments import Environment
 
 if TYPE_CHECKING:
     from parserig.core.render import Pages

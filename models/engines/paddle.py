@@ -7,8 +7,8 @@ from concurrent.futures import Future
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from parserig.serving.environments import Environment
 from parserig.serving.recipe import WORKER_PACKAGES, Ask, Engine
+from parserig.serving.workers.environments import Environment
 
 if TYPE_CHECKING:
     from PIL.Image import Image

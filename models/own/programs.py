@@ -25,8 +25,8 @@ from parserig.core.settings import RecipeSettings
 from parserig.models.own import sources
 from parserig.models.own.keys import allow_only
 from parserig.models.own.output import decode
-from parserig.serving.processes import Guarded
 from parserig.serving.recipe import Engine, LibraryRecipe
+from parserig.serving.workers.processes import Guarded
 
 if TYPE_CHECKING:
     from parserig.core.render import Pages

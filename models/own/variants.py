@@ -10,10 +10,10 @@ from parserig.core.errors import InputError, suggest
 from parserig.core.files import convert
 from parserig.core.settings import RecipeSettings, Settings
 from parserig.models.own.keys import allow_only
-from parserig.serving.launch import configured, of_endpoint
+from parserig.serving.chat.urls import AT_URL
 from parserig.serving.recipe import LibraryRecipe, Recipe, Serving
-from parserig.serving.urls import AT_URL
-from parserig.serving.weights import weights_folder
+from parserig.serving.vllm.launch import configured, of_endpoint
+from parserig.serving.vllm.weights import weights_folder
 
 # vLLM passes over a key that it does not know, so a misspelt one would give a row that changed nothing.
 _OTHER_SAMPLING = (

@@ -15,8 +15,8 @@ from parserig.core.store import Store
 from parserig.corpus.box_draft import DraftPage, write_draft
 from parserig.corpus.questions.pages import spread
 from parserig.corpus.suite_docs import check_destination, named_documents
-from parserig.serving.page_images import page_images
-from parserig.serving.pipeline import parse_with_all
+from parserig.serving.parse.page_images import page_images
+from parserig.serving.parse.pipeline import parse_with_all
 
 # 200 dpi on a Letter page. The parsers that are scored on this truth read these images.
 LONGEST_SIDE = 2200

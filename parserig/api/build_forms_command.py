@@ -22,7 +22,7 @@ from parserig.corpus.forms.destination import earlier_copies, publish
 from parserig.corpus.forms.retouching import Retoucher
 from parserig.corpus.forms.vision import Vision
 from parserig.corpus.suite_docs import named_documents
-from parserig.serving.client import open_backend
+from parserig.serving.chat.client import open_backend
 
 MOST_COPIES = 10_000
 

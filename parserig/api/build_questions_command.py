@@ -17,7 +17,7 @@ from parserig.corpus.questions.stages import Stages
 from parserig.corpus.questions.suite_file import add_questions, lines_to_keep
 from parserig.corpus.suite_docs import check_destination, named_documents
 from parserig.eval.suites.realdocbench import BANK_FILE
-from parserig.serving.client import open_backend
+from parserig.serving.chat.client import open_backend
 
 MOST_PER_PAGE = 20
 

@@ -18,7 +18,7 @@ from parserig.corpus.redline.wording import reword
 from parserig.eval.redline_track.build_results import BuildRedlineResult
 from parserig.eval.redline_track.suite import MANIFEST_FILE, QUESTIONS_FILE, Manifest, RedlineQuestion, read_manifest
 from parserig.eval.suites.native import write_questions
-from parserig.serving.client import open_backend
+from parserig.serving.chat.client import open_backend
 
 
 def _check_destination(suite: Path) -> None:

@@ -15,7 +15,7 @@ from parserig.core.errors import counted
 from parserig.core.extras import install_line
 from parserig.core.origin import usable_cores
 from parserig.core.settings import load_settings
-from parserig.serving.gpus import driver_cuda, find_gpus, has_nvcc
+from parserig.serving.cluster.gpus import driver_cuda, find_gpus, has_nvcc
 from parserig.serving.recipe import DEFAULT_VLLM
 
 GIB = 1 << 30

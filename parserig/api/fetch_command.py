@@ -18,11 +18,11 @@ from parserig.eval import small_reader
 from parserig.eval.reader import GPU_MODEL
 from parserig.eval.suites.realdocbench import HUB_ID as QA_HUB_ID
 from parserig.layout.formats.realdocbench import HUB_ID as LAYOUT_HUB_ID
-from parserig.serving.client import chat_serving
-from parserig.serving.launch import executable, pinned_weights
+from parserig.serving.chat.client import chat_serving
+from parserig.serving.chat.urls import AT_URL
 from parserig.serving.recipe import ServedRecipe, Serving
-from parserig.serving.urls import AT_URL
-from parserig.serving.weights import download
+from parserig.serving.vllm.launch import executable, pinned_weights
+from parserig.serving.vllm.weights import download
 
 
 class FetchResult(Struct):

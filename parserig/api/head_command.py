@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from parserig.core.errors import InstrumentError
 from parserig.core.settings import load_settings
-from parserig.serving.clusters import this_machine
-from parserig.serving.processes import LOOPBACK, Guarded, free_port
-from parserig.serving.ray_node import new_scratch, ray_node, users_token
+from parserig.serving.cluster.choice import this_machine
+from parserig.serving.cluster.ray_node import new_scratch, ray_node, users_token
+from parserig.serving.workers.processes import LOOPBACK, Guarded, free_port
 
 RAY_PORT, DASHBOARD_PORT = 6379, 8265
 

@@ -15,9 +15,9 @@ from parserig.core.store import Store
 from parserig.eval.latency import latency_row
 from parserig.eval.latency_results import LatencyResult, LatencyRow
 from parserig.eval.qa_track.results import Source
-from parserig.serving.cold_calls import cold_calls
-from parserig.serving.pipeline import pinned_identity
-from parserig.serving.worker_jobs import find_outlines
+from parserig.serving.parse.latency_probe import cold_calls
+from parserig.serving.parse.pipeline import pinned_identity
+from parserig.serving.parse.worker_jobs import find_outlines
 
 CALLS, MOST_CALLS = 5, 1000
 MOST_PAGES = 200

@@ -48,7 +48,7 @@ def _predict(
 ) -> tuple[dict[str, tuple[Source, Predictions]], dict[str, Effort], list[str]]:
     """The rows of the parsers that finished, what they took, and why the others did not."""
     # Late, since most runs only score files.
-    from parserig.serving.pipeline import parse_with_all
+    from parserig.serving.parse.pipeline import parse_with_all
 
     runs = parse_with_all(recipes, images, store, settings)
     rows = {}

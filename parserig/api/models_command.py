@@ -9,12 +9,12 @@ from parserig.core.keys import digest
 from parserig.core.settings import Settings, load_settings
 from parserig.models.fetched_prompt import Fetched
 from parserig.models.registry import find_recipe, parser_names
-from parserig.serving.clusters import pool_for, this_machine
-from parserig.serving.environments import vllm_environment
-from parserig.serving.launch import executable, serve_flags
-from parserig.serving.libraries import lacking
+from parserig.serving.cluster.choice import pool_for, this_machine
+from parserig.serving.parse.libraries import lacking
 from parserig.serving.recipe import Imported, Recipe, ServedRecipe
-from parserig.serving.weights import is_downloaded
+from parserig.serving.vllm.launch import executable, serve_flags
+from parserig.serving.vllm.weights import is_downloaded
+from parserig.serving.workers.environments import vllm_environment
 
 
 class PromptFacts(Struct):

@@ -28,9 +28,9 @@ from parserig.eval.pair_track.self_test import PAGES
 from parserig.eval.pair_track.standings import match_of, winner_of
 from parserig.eval.pair_track.votes import agreement_with, check_votes, comparisons_of, read_votes
 from parserig.report.ballot import check_ballot_path, write_ballot
-from parserig.serving.pipeline import parse_with_all
+from parserig.serving.chat.urls import AT_URL
+from parserig.serving.parse.pipeline import parse_with_all
 from parserig.serving.recipe import Recipe
-from parserig.serving.urls import AT_URL
 
 MOST_REPEATS = 20
 LARGEST_BALLOT = 500

@@ -16,7 +16,7 @@ from parserig.core.parses import Parse
 from parserig.core.records import ParserIdentity
 from parserig.core.settings import load_settings
 from parserig.core.store import Store
-from parserig.serving.pipeline import parse_with_all
+from parserig.serving.parse.pipeline import parse_with_all
 
 
 class ParseResult(Struct):

@@ -24,7 +24,7 @@ from parserig.eval.qa_track.marking import mark
 from parserig.eval.qa_track.results import QAResult, ScoredQuestion, SuiteFacts
 from parserig.eval.reader import choose_reader, keep_reader
 from parserig.eval.suites.loading import load_suite
-from parserig.serving.pipeline import parse_with_all
+from parserig.serving.parse.pipeline import parse_with_all
 
 
 def _trail(entrant: entrants.Entrant, paths: Mapping[str, str], trail: Trail, store: Store) -> Trail:

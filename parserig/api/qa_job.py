@@ -7,7 +7,7 @@ from parserig.api.arguments import BASELINES, DEFAULT_SUITE
 from parserig.core.settings import load_settings
 from parserig.core.store import Store
 from parserig.models.registry import parser_names
-from parserig.serving.ray_job import lasting_folder
+from parserig.serving.cluster.ray_job import lasting_folder
 
 
 def job_defaults(suite: str | None, out: str | None, names_a_row: bool) -> dict[str, Any]:

@@ -28,9 +28,9 @@ from parserig.eval.redline_track.costs import cost_of_a_pass, latency_of
 from parserig.eval.redline_track.results import RedlineFacts, RedlineResult, Row
 from parserig.eval.redline_track.strike_rates import add_strike_rates
 from parserig.eval.redline_track.suite import SPLITS, RedlineSuite, Split, load_redline_suite, read_manifest
-from parserig.serving.chat import Backend
-from parserig.serving.client import open_backend
-from parserig.serving.pipeline import parse_with_all
+from parserig.serving.chat.client import open_backend
+from parserig.serving.chat.request import Backend
+from parserig.serving.parse.pipeline import parse_with_all
 from parserig.serving.recipe import Recipe
 
 

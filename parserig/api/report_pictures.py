@@ -8,8 +8,8 @@ from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.report.viewer.items import Folder
 from parserig.report.viewer.page import Pictures
-from parserig.serving.page_images import page_images
-from parserig.serving.worker_jobs import find_outlines
+from parserig.serving.parse.page_images import page_images
+from parserig.serving.parse.worker_jobs import find_outlines
 
 LONGEST_SIDE = 1200
 MOST_PAGES_OF_A_DOCUMENT = 30

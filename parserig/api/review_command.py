@@ -16,7 +16,7 @@ from parserig.corpus.questions.suite_file import raw_lines
 from parserig.eval.qa_track.results import Labels
 from parserig.eval.suites.loading import questions_file, read_suite
 from parserig.report.offline import write_page
-from parserig.serving.page_images import page_images
+from parserig.serving.parse.page_images import page_images
 
 
 class ReviewResult(Struct):

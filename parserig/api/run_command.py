@@ -20,8 +20,8 @@ from parserig.eval.qa_track.results import QAResult
 from parserig.eval.suites.loading import load_suite
 from parserig.layout import read_truth
 from parserig.layout.results import LayoutResult
-from parserig.serving.pipeline import parse_with_all
-from parserig.serving.slurm import allocation_cluster, own_share
+from parserig.serving.cluster.slurm import allocation_cluster, own_share
+from parserig.serving.parse.pipeline import parse_with_all
 
 
 class RunResult(Struct):

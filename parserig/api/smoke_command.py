@@ -22,9 +22,9 @@ from parserig.core.settings import load_settings
 from parserig.core.store import Store
 from parserig.corpus.sample import write_sample
 from parserig.models.registry import find_recipe
-from parserig.serving.clusters import pool_for, this_machine
-from parserig.serving.gpus import find_gpus
-from parserig.serving.pipeline import Parsed, parse_with_all
+from parserig.serving.cluster.choice import pool_for, this_machine
+from parserig.serving.cluster.gpus import find_gpus
+from parserig.serving.parse.pipeline import Parsed, parse_with_all
 from parserig.serving.recipe import ServedRecipe
 
 DEFAULT_PARSER = "granite-docling"

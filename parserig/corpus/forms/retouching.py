@@ -20,10 +20,10 @@ from parserig.core.settings import Settings
 from parserig.corpus.forms.blank import Field, hull
 from parserig.corpus.forms.copies import CLEAN_DPI, Copy, colour_of
 from parserig.corpus.forms.vision import Vision
-from parserig.serving.chat import as_data
-from parserig.serving.connection import ImageConnection
-from parserig.serving.jobs import PassingFault
-from parserig.serving.urls import AT_URL, ENDPOINT_CONCURRENCY, checked_url
+from parserig.serving.chat.connection import ImageConnection
+from parserig.serving.chat.request import as_data
+from parserig.serving.chat.urls import AT_URL, ENDPOINT_CONCURRENCY, checked_url
+from parserig.serving.cluster.jobs import PassingFault
 
 DRAWN, MISREAD, ALTERED = "drawn by the image model", "not read back as written", "on a page that came back altered"
 _SECONDS = 600

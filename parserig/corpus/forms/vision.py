@@ -17,10 +17,10 @@ from parserig.core.records import Usage
 from parserig.core.render import PdfPages, Pixels
 from parserig.core.store import Store
 from parserig.corpus.forms.blank import ZOOM, BlankPage, Box, Field, Form
-from parserig.serving.chat import Backend, Request, as_data
-from parserig.serving.client import ask
+from parserig.serving.chat.client import ask
+from parserig.serving.chat.replies import json_object
+from parserig.serving.chat.request import Backend, Request, as_data
 from parserig.serving.pictures import png_of
-from parserig.serving.replies import json_object
 
 LONGEST_SIDE = 1600
 MOST_FIELDS = 80

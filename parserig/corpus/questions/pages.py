@@ -14,8 +14,8 @@ from parserig.core.render import open_pages, shows_nothing
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.corpus.suite_docs import copy_documents
-from parserig.serving.page_images import page_images
-from parserig.serving.worker_jobs import find_outlines
+from parserig.serving.parse.page_images import page_images
+from parserig.serving.parse.worker_jobs import find_outlines
 
 LONGEST_SIDE = 1600
 

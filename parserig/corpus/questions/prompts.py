@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from parserig.core.fields import FieldType, object_schema, write_template
-from parserig.serving.chat import Request, as_data
+from parserig.serving.chat.request import Request, as_data
 
 # RealDocBench's capability tags, so that results fall into its buckets.
 FEATURES = {

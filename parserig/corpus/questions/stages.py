@@ -22,10 +22,10 @@ from parserig.corpus.questions.items import (
 )
 from parserig.corpus.questions.pages import LONGEST_SIDE, SourcePage
 from parserig.eval.suites.native import QuestionLine
-from parserig.serving.chat import Backend, Request
-from parserig.serving.client import ask
-from parserig.serving.page_images import page_images
-from parserig.serving.replies import json_object
+from parserig.serving.chat.client import ask
+from parserig.serving.chat.replies import json_object
+from parserig.serving.chat.request import Backend, Request
+from parserig.serving.parse.page_images import page_images
 
 
 @dataclass

@@ -12,9 +12,9 @@ from parserig.core.store import Store
 from parserig.corpus.redline.filters import objection
 from parserig.corpus.redline.questions import Candidate
 from parserig.eval.redline_track.audit import token_bucket
-from parserig.serving.chat import Backend, Request, as_data
-from parserig.serving.client import Replies, ask
-from parserig.serving.replies import json_object
+from parserig.serving.chat.client import Replies, ask
+from parserig.serving.chat.replies import json_object
+from parserig.serving.chat.request import Backend, Request, as_data
 
 LONGEST_CLAUSE, LONGEST_QUESTION = 4_000, 600
 

@@ -1,0 +1,1 @@
+"""Calling a model: requests, the cached client, HTTP and the transformers back end."""

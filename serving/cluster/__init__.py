@@ -1,0 +1,1 @@
+"""The dispatcher, and where its replicas run: this machine, Ray or Slurm."""

@@ -1,0 +1,107 @@
+"""Stations as Ray actors."""
+
+import logging
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from parserig.core.errors import InstrumentError, RigError
+from parserig.serving.cluster.jobs import Job, Node, Seat, Station, StationLost
+from parserig.serving.cluster.ray_settings import driver_environment, require_ray
+
+require_ray()
+# Ray reads these as it is imported.
+os.environ.update(driver_environment(os.environ.get("RAY_ADDRESS", "")))
+
+import ray  # noqa: E402
+
+
+class _Host:
+    def __init__(self, station: Callable[[Seat], Station], cores: int) -> None:
+        self._station = station(Seat(cores, tuple(map(str, ray.get_gpu_ids()))))
+
+    def call(self, method: str, *arguments: object) -> object:
+        try:
+            return getattr(self._station, method)(*arguments)
+        except RigError as error:
+            # As a value it keeps its type and its message, which Ray would wrap in a traceback.
+            return error
+
+
+_Actor: Any = ray.remote(_Host)
+
+
+def _future_of(reference: Any) -> Future[Any]:
+    outcome: Future[Any] = Future()
+
+    def settle(done: Future[Any]) -> None:
+        result = done.exception() or done.result()
+        if isinstance(result, ray.exceptions.RayError) and not isinstance(result, ray.exceptions.RayTaskError):
+            result = StationLost(f"a Ray actor was lost: {str(result).strip()[-1500:]}")
+        if isinstance(result, BaseException):
+            outcome.set_exception(result)
+        else:
+            outcome.set_result(result)
+
+    reference.future().add_done_callback(settle)
+    return outcome
+
+
+class _RayReplica:
+    def __init__(self, job: Job, cores: int) -> None:
+        self._actor = _Actor.options(
+            # A server that waited for cores would keep its GPU idle, so the scheduler leaves it some instead.
+            num_cpus=cores if job.pool == "cpu" else 0,
+            num_gpus=job.takes if job.pool == "gpu" else 0,
+            max_concurrency=job.window + 2,
+            # Servers are packed, which keeps whole nodes free for tensor parallelism.
+            scheduling_strategy="SPREAD" if job.pool == "cpu" else "DEFAULT",
+            enable_task_events=False,
+        ).remote(job.station, cores)
+        self.placed = _future_of(self._actor.__ray_ready__.remote())
+
+    def call(self, method: str, *arguments: object) -> Future[Any]:
+        return _future_of(self._actor.call.remote(method, *arguments))
+
+    def release(self) -> None:
+        ray.kill(self._actor)
+
+
+class RayCluster:
+    name = "the Ray cluster"
+
+    def __init__(self, address: str) -> None:
+        if ray.is_initialized():
+            return
+        on_stop = signal.getsignal(signal.SIGTERM)
+        try:
+            # `ray job submit` takes the dashboard's URL from the same variable.
+            ray.init(
+                "auto" if address.startswith("http") else address, logging_level=logging.ERROR, log_to_driver=False
+            )
+        except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+            raise InstrumentError(
+                f"can't join the Ray cluster at {address} ({error}). "
+                "Start one with `parserig head`, or unset RAY_ADDRESS"
+            ) from error
+        if threading.current_thread() is threading.main_thread():
+            # Ray's own handler exits at once, before the servers are stopped.
+            signal.signal(signal.SIGTERM, on_stop)
+
+    def leave(self) -> None:
+        ray.shutdown()
+
+    def nodes(self) -> list[Node]:
+        return [
+            Node(
+                node["NodeManagerHostname"], *(int(node["Resources"].get(kind, 0)) for kind in ("CPU", "memory", "GPU"))
+            )
+            for node in ray.nodes()
+            if node["Alive"]
+        ]
+
+    def open(self, job: Job, cores: int) -> _RayReplica:
+        return _RayReplica(job, cores)

@@ -1,0 +1,1 @@
+"""Pages in, stored replies out."""

@@ -1,0 +1,74 @@
+"""One parser's pages in the store, decoded."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from parserig.core.documents import Document
+from parserig.core.parses import Page
+from parserig.core.records import Decoded, PageRecord
+from parserig.core.store import ParseShelf
+from parserig.serving.parse.decoding import decode_page, refusals
+from parserig.serving.parse.spending import spent_on
+from parserig.serving.recipe import Recipe, ServedRecipe
+from parserig.serving.workers.worker import Task
+
+
+class PageTask(Struct, frozen=True):
+    task: Task
+    size: tuple[float, float]
+    repeat: int
+
+
+def task_for(document: Document, page: int = 0) -> Task:
+    return Task(os.fsencode(document.path.absolute()), document.sha256, page)
+
+
+def measured(page: Page, record: PageRecord) -> Page:
+    return replace(page, spent=spent_on(record))
+
+
+@dataclass(frozen=True)
+class PageShelf:
+    recipe: Recipe
+    # By repeat.
+    shelves: Mapping[int, ParseShelf]
+    decoder: str | None
+    # What a worker gets for one page.
+    timeout: float
+    # With the shelf it reaches stations on other nodes.
+    password: str | None = field(default=None, repr=False)
+
+    def _is_settled(self, record: PageRecord) -> bool:
+        """Failures are tried again on each run, except those that would cost much and end the same way."""
+        if not record.attempts:
+            return False
+        last = record.attempts[-1]
+        if last.finish_reason == "timeout":
+            return last.seconds >= self.timeout
+        if refusals(record):
+            # Our own server's flags are in the key. An endpoint's may have been mended.
+            return isinstance(self.recipe, ServedRecipe) and not self.recipe.serving.url
+        return last.error is None
+
+    def get(self, wanted: PageTask) -> Page | None:
+        record = self.shelves[wanted.repeat].get(wanted.task.sha256, wanted.task.page)
+        if not record or not self._is_settled(record):
+            return None
+        if record.decoded and record.decoded.decoder == self.decoder:
+            return measured(record.decoded.page, record)
+        if self.decoder:
+            return self.put(wanted, record)
+        return measured(decode_page(self.recipe, record, wanted.size), record)
+
+    def put(self, wanted: PageTask, record: PageRecord) -> Page:
+        """The reply is stored whether or not it can be decoded."""
+        try:
+            page = decode_page(self.recipe, record, wanted.size)
+            record = replace(record, decoded=Decoded(self.decoder, page) if self.decoder else None)
+            return measured(page, record)
+        finally:
+            self.shelves[wanted.repeat].put(wanted.task.sha256, wanted.task.page, record)

@@ -1,0 +1,148 @@
+"""Documents to parses: find what the store lacks, have it read, and put the pages together."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from msgspec.structs import replace
+
+from parserig.core.documents import Document
+from parserig.core.errors import InstrumentError
+from parserig.core.parses import Page, Parse
+from parserig.core.records import Outline, ParserIdentity
+from parserig.core.settings import Settings
+from parserig.core.store import Store
+from parserig.serving.cluster.choice import count_gpus, find_cluster, pool_for
+from parserig.serving.cluster.dispatcher import run_jobs
+from parserig.serving.cluster.jobs import Cluster, Pool
+from parserig.serving.cluster.local import LocalCluster
+from parserig.serving.parse.decoding import decoder_key
+from parserig.serving.parse.page_cache import PageShelf, PageTask, task_for
+from parserig.serving.parse.worker_jobs import find_outlines, worker_timeout
+from parserig.serving.recipe import Recipe, ServedRecipe
+from parserig.serving.workers.worker import Task
+
+
+@dataclass
+class Parsed:
+    # With the commit that the store pins, where the recipe names a branch.
+    identity: ParserIdentity
+    # In the order of the documents. With a fault, those that are unfinished are left out.
+    parses: list[Parse]
+    # The rig's own failure. It is not the parser's, so such a row must not be scored.
+    fault: str | None
+
+    def whole(self) -> list[Parse]:
+        if self.fault:
+            raise InstrumentError(f"{self.fault}\nThe run is incomplete. Finished work is kept; run it again.")
+        return self.parses
+
+
+class _Work:
+    """One parser's pages: those in the store, and those to be read."""
+
+    def __init__(self, shelf: PageShelf, documents: Sequence[Document], outlines: Mapping[str, Outline | str]) -> None:
+        self.shelf, self._documents, self._outlines = shelf, documents, outlines
+        self.missing: list[PageTask] = []
+        self.fault: str | None = None
+        self._pages: dict[tuple[int, str], list[Page | None]] = {}
+        for repeat, document in product(shelf.shelves, documents):
+            outline = outlines.get(document.sha256)
+            if isinstance(outline, Outline) and (repeat, document.sha256) not in self._pages:
+                path = task_for(document).path
+                wanted = [
+                    PageTask(Task(path, document.sha256, index), size, repeat)
+                    for index, size in enumerate(outline.sizes)
+                ]
+                pages = self._pages[repeat, document.sha256] = list(map(shelf.get, wanted))
+                self.missing += [task for task, page in zip(wanted, pages, strict=True) if page is None]
+
+    def keep(self, index: int, page: Page) -> None:
+        wanted = self.missing[index]
+        self._pages[wanted.repeat, wanted.task.sha256][wanted.task.page] = page
+
+    def parses(self, repeat: int) -> list[Parse]:
+        fresh = {wanted.task.sha256 for wanted in self.missing if wanted.repeat == repeat}
+        parses = []
+        for document in self._documents:
+            doc, sha256 = os.fsencode(document.path).decode(errors="replace"), document.sha256
+            outline = document.error or self._outlines[sha256]
+            if isinstance(outline, str):
+                parses.append(Parse(doc, "failed", outline, sha256=sha256))
+            elif len(pages := [page for page in self._pages[repeat, sha256] if page]) == len(outline.sizes):
+                parses.append(Parse.of_pages(doc, pages, cached=sha256 not in fresh, sha256=sha256))
+        return parses
+
+
+def _pool(recipe: Recipe, cluster: Cluster, settings: Settings) -> Pool:
+    return pool_for(recipe.name, recipe.serving, cluster, settings) if isinstance(recipe, ServedRecipe) else "cpu"
+
+
+def place(recipes: Sequence[Recipe], cluster: Cluster | None, settings: Settings) -> tuple[Cluster, list[Pool]]:
+    all_remote = all(isinstance(recipe, ServedRecipe) and recipe.serving.url for recipe in recipes)
+    cluster = cluster or (LocalCluster() if all_remote else find_cluster(settings))
+    # Every parser's needs are checked before anything is downloaded.
+    if settings.gpus and not all_remote:
+        count_gpus(cluster, settings)
+    return cluster, [_pool(recipe, cluster, settings) for recipe in recipes]
+
+
+def page_seconds(recipe: Recipe, settings: Settings) -> float:
+    """What a worker gets for one page."""
+    return settings.page_timeout or (recipe.library.page_seconds if recipe.library else worker_timeout(settings))
+
+
+def _read_missing(works: Sequence[_Work], cluster: Cluster | None, store: Store, settings: Settings) -> None:
+    # Late, since a run that only rescores needs no HTTP.
+    from parserig.serving.parse.job import parser_job
+
+    cluster, pools = place([work.shelf.recipe for work in works], cluster, settings)
+    jobs = {}
+    for work, pool in zip(works, pools, strict=True):
+        try:
+            jobs[work] = parser_job(work.shelf, work.missing, work.keep, pool, store, settings)
+        except InstrumentError as error:
+            work.fault = f"{work.shelf.recipe.name}: {error}"
+    run_jobs(list(jobs.values()), cluster, settings)
+    for work, job in jobs.items():
+        work.fault = job.fault
+
+
+def pinned_identity(recipe: Recipe, store: Store) -> ParserIdentity:
+    identity = recipe.identity()
+    if recipe.library:
+        commits = {name: store.pinned_commit(name, given) or given for name, given in recipe.library.weights.items()}
+        identity = replace(identity, settings=identity.settings | {"weights": commits})
+    return replace(identity, revision=store.pinned_commit(identity.model, identity.revision) or identity.revision)
+
+
+def parse_with_all(
+    recipes: Sequence[Recipe],
+    documents: Sequence[Document],
+    store: Store,
+    settings: Settings,
+    repeats: Sequence[int] = (0,),
+    cluster: Cluster | None = None,
+) -> list[Parsed]:
+    """One result for each recipe and repeat, recipe by recipe. The parsers run at the same time."""
+    outlines = find_outlines(documents, store, settings) if recipes else {}
+    works = []
+    for recipe in recipes:
+        shelves = {repeat: store.parses(recipe.identity(), repeat) for repeat in repeats}
+        shelf = PageShelf(recipe, shelves, decoder_key(recipe), page_seconds(recipe, settings), settings.password)
+        works.append(_Work(shelf, documents, outlines))
+    if unfinished := [work for work in works if work.missing]:
+        _read_missing(unfinished, cluster, store, settings)
+    return [
+        Parsed(pinned_identity(work.shelf.recipe, store), work.parses(repeat), work.fault)
+        for work in works
+        for repeat in repeats
+    ]
+
+
+def parse_documents(
+    recipe: Recipe, documents: Sequence[Document], store: Store, settings: Settings, repeat: int = 0
+) -> list[Parse]:
+    """One parse per document, in order, or InstrumentError."""
+    return parse_with_all([recipe], documents, store, settings, [repeat])[0].whole()

@@ -1,0 +1,1 @@
+"""One server's life: preflight, weights, launch and canary."""
