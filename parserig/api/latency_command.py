@@ -15,7 +15,7 @@ from parserig.core.store import Store
 from parserig.eval.latency import latency_row
 from parserig.eval.latency_results import LatencyResult, LatencyRow
 from parserig.eval.qa_track.results import Source
-from parserig.serving.parse.latency_probe import cold_calls
+from parserig.serving.parse.latency_probe import probe_latency
 from parserig.serving.parse.pipeline import pinned_identity
 from parserig.serving.parse.worker_jobs import find_outlines
 
@@ -54,7 +54,7 @@ def latency(
     if (pages := len(outline.sizes)) > MOST_PAGES:
         raise InputError(f"{name} has {pages:,} pages, past the limit of {MOST_PAGES} for timing; name a shorter file")
 
-    outcomes = cold_calls(recipes, document, outline, calls, store, settings)
+    outcomes = probe_latency(recipes, document, outline, calls, store, settings)
     result = LatencyResult(origin_now(), name, document.sha256, pages, calls)
     for recipe, outcome in zip(recipes, outcomes, strict=True):
         source = Source("parser", document.sha256, parser=pinned_identity(recipe, store))

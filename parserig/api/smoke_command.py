@@ -124,8 +124,8 @@ def smoke(name: str | None = None, *, endpoint: str | None = None, out: PathLike
         (parsed,) = parse_with_all([recipe], documents, store, replace(settings, gpus=gpus or None), cluster=cluster)
     left = set(psutil.Process().children(recursive=True)) - before
 
-    shelf = store.parses(recipe.identity())
-    records = [record for document in documents if (record := shelf.get(document.sha256, 0))]
+    stored = store.parses(recipe.identity())
+    records = [record for document in documents if (record := stored.get(document.sha256, 0))]
     steps = [
         _serve_step(records, parsed.fault),
         _parse_step(parsed) if records else Check("parse", None, ""),

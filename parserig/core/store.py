@@ -36,7 +36,7 @@ def _save(path: Path | str, value: object) -> None:
     write_atomically(Path(path), msgspec.json.encode(value))
 
 
-class ParseShelf:
+class ParseFolder:
     """One parser's raw replies for one repeat."""
 
     def __init__(self, root: Path, parser: ParserIdentity, repeat: int) -> None:
@@ -83,8 +83,8 @@ class Store:
     def _keyed(self, kind: str, key: str) -> str:
         return f"{self.root}/{kind}/{key[:2]}/{key}.json"
 
-    def parses(self, parser: ParserIdentity, repeat: int = 0) -> ParseShelf:
-        return ParseShelf(self.absolute, parser, repeat)
+    def parses(self, parser: ParserIdentity, repeat: int = 0) -> ParseFolder:
+        return ParseFolder(self.absolute, parser, repeat)
 
     def outline(self, sha256: str) -> Outline | None:
         return _load(self._keyed("documents", sha256), Outline)
@@ -115,8 +115,8 @@ class Store:
 
     def parsers(self) -> list[ParserIdentity]:
         """Those that have parsed at least one page."""
-        shelves = (path for path in self.root.glob("parses/*/parser.json") if any(path.parent.glob("??")))
-        return [parser for path in sorted(shelves) if (parser := _load(path, ParserIdentity))]
+        folders = (path for path in self.root.glob("parses/*/parser.json") if any(path.parent.glob("??")))
+        return [parser for path in sorted(folders) if (parser := _load(path, ParserIdentity))]
 
     def put_result(self, track: str, key: str, result: object) -> Path:
         path = self.root / "results" / track / f"{key[:32]}.json"

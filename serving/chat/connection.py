@@ -18,7 +18,7 @@ from msgspec import Struct
 from parserig.core.errors import InputError, InstrumentError, some_of
 from parserig.core.records import MAX_REPLY_BYTES, PAST_REPLY_LIMIT, Attempt
 from parserig.core.settings import EndpointSettings
-from parserig.serving.cluster.jobs import PassingFault
+from parserig.serving.cluster.jobs import TransientError
 
 LONGEST_WAIT = 300.0
 
@@ -68,7 +68,7 @@ class _Models(Struct):
     data: list[_Model]
 
 
-class _Passing(PassingFault):
+class _Retryable(TransientError):
     """A fault that another try may not meet."""
 
     def __init__(self, message: str, retry_after: float = 0.0) -> None:
@@ -76,11 +76,11 @@ class _Passing(PassingFault):
         self.retry_after = retry_after
 
 
-class Unanswered(_Passing):
+class Unanswered(_Retryable):
     """No reply at all: the connection broke, or the time ran out."""
 
 
-class Refused(PassingFault):
+class Refused(TransientError):
     """A request that the endpoint will never take."""
 
 
@@ -103,7 +103,7 @@ def _retry_after(response: httpx.Response) -> float:
 
 def _wait(state: tenacity.RetryCallState) -> float:
     fault = state.outcome.exception() if state.outcome else None
-    return max(_BACKOFF(state), fault.retry_after if isinstance(fault, _Passing) else 0.0)
+    return max(_BACKOFF(state), fault.retry_after if isinstance(fault, _Retryable) else 0.0)
 
 
 class _BusyTime:
@@ -209,16 +209,16 @@ class Connection:
             try:
                 value = msgspec.json.decode(content, type=shape)
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-                raise _Passing(f"{self._url}/{path} did not answer in OpenAI's format ({error})") from None
+                raise _Retryable(f"{self._url}/{path} did not answer in OpenAI's format ({error})") from None
             if isinstance(value, _Completion) and _was_dropped(value):
-                raise _Passing(f"{self._url} gave up on a request")
+                raise _Retryable(f"{self._url} gave up on a request")
             return value, time.perf_counter() - started, share
         text = self._without_key(content.decode(errors="replace"))
         message = f"{self._url}/{path} answered HTTP {status}: {text[:400]}"
         if status in (408, 409, 425, 429) or status >= 500:
             if (wait := _retry_after(response)) > LONGEST_WAIT:
                 raise InstrumentError(f"{message}. It asks for a wait of {wait:.0f} s; run again after that")
-            raise _Passing(message, wait)
+            raise _Retryable(message, wait)
         if status == 413 or (status in (400, 422) and _TOO_LONG.search(text)):
             raise _TooLong(message)
         if status in (400, 422):
@@ -230,7 +230,7 @@ class Connection:
     def _call(self, path: str, body: bytes | None, shape: Any) -> tuple[Any, float, float]:
         """The reply, its seconds, and its share of the busy time. The slot is held while backing off."""
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_Passing),
+            retry=tenacity.retry_if_exception_type(_Retryable),
             stop=tenacity.stop_after_attempt(self._settings.attempts),
             wait=_wait,
             sleep=self._sleep,

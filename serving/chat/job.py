@@ -1,4 +1,4 @@
-"""A reader's or judge's requests as a job for the scheduler."""
+"""A reader's or judge's requests as a job for the dispatcher."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,22 +15,22 @@ from parserig.core.store import Store
 from parserig.serving.chat.request import IsWanted, Keep, Request, chat_messages
 from parserig.serving.cluster.choice import find_cluster, pool_for
 from parserig.serving.cluster.dispatcher import run_jobs
-from parserig.serving.cluster.jobs import Job, Seat
+from parserig.serving.cluster.jobs import Job, Resources
 from parserig.serving.cluster.local import LocalCluster
 from parserig.serving.recipe import Serving
-from parserig.serving.vllm.served_model import SERVED_SECONDS, Link, Route
+from parserig.serving.vllm.served_model import SERVED_SECONDS, Route, ServedModel
 
 ENDPOINT_SECONDS = 300
 TRIES_FOR_A_USABLE_REPLY = 3
 # At temperature 0, the same words would get the same reply.
 _REMINDER = "\n\nKeep the reply short, and give it in exactly the form that was asked for."
 _COSTS = ("seconds", "input_tokens", "cached_tokens", "output_tokens")
-_KNOWN_REQUEST = Request("Answer briefly.", "The gate is green.", "What colour is the gate?", max_tokens=16)
+_CANARY = Request("Answer briefly.", "The gate is green.", "What colour is the gate?", max_tokens=16)
 
 
-class _ChatStation:
-    def __init__(self, route: Route, extras: Mapping[str, Any], seat: Seat) -> None:
-        self._link, self._extras = Link(route, seat), extras
+class _ChatReplica:
+    def __init__(self, route: Route, extras: Mapping[str, Any], resources: Resources) -> None:
+        self._model, self._extras = ServedModel(route, resources), extras
 
     def _complete(self, request: Request) -> Attempt:
         body = {"messages": chat_messages(request), "temperature": 0, "max_tokens": request.max_tokens, **self._extras}
@@ -39,34 +39,34 @@ class _ChatStation:
                 "type": "json_schema",
                 "json_schema": {"name": "answer", "schema": request.schema},
             }
-        return self._link.complete(body)
+        return self._model.complete(body)
 
     def _garbage(self) -> str | None:
         """Only a broken server fails this. How good the model is shows in the ceiling row."""
-        reply = self._complete(_KNOWN_REQUEST).raw
+        reply = self._complete(_CANARY).raw
         return None if re.search(r"[A-Za-z]{2}", reply) else f"answered a simple question with {reply!r}"
 
     def start(self) -> None:
-        self._link.start(self._garbage)
+        self._model.start(self._garbage)
 
     def perform(self, request: Request | None) -> tuple[Attempt, Origin] | None:
         if request is None:
             return None
-        self._link.wait_until_ready()
+        self._model.wait_until_ready()
         attempt = self._complete(request)
         for retry in range(1, TRIES_FOR_A_USABLE_REPLY):
             if attempt.finish_reason == "too_long" or request.accepts(attempt):
                 break
             again = self._complete(replace(request, prompt=request.prompt + _REMINDER * retry))
             attempt = replace(again, **{cost: getattr(attempt, cost) + getattr(again, cost) for cost in _COSTS})
-        return attempt, self._link.origin()
+        return attempt, self._model.origin()
 
     def close(self) -> None:
-        self._link.close()
+        self._model.close()
 
 
 class _WhileWanted(Sequence[Any]):
-    """The scheduler takes each task as it deals it, so a request can be dropped without restarting a server."""
+    """The dispatcher takes each task as it deals it, so a request can be dropped without restarting a server."""
 
     def __init__(self, requests: Sequence[Request], is_wanted: IsWanted) -> None:
         self._requests, self._is_wanted = requests, is_wanted
@@ -94,7 +94,7 @@ def send_all(
     extras = {} if serving.url else {"chat_template_kwargs": {"enable_thinking": False}}
     job = Job(
         name,
-        partial(_ChatStation, route, extras),
+        partial(_ChatReplica, route, extras),
         _WhileWanted(requests, is_wanted),
         lambda index, result: keep(index, *result) if result else None,
         pool,

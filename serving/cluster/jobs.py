@@ -1,4 +1,4 @@
-"""What the scheduler runs, and what it needs of a cluster."""
+"""What the dispatcher runs, and what it needs of a cluster."""
 
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
@@ -10,27 +10,27 @@ from parserig.core.errors import InstrumentError
 WORKER_MEMORY = 2 << 30
 
 Pool = Literal["gpu", "cpu", "cpu_server", "driver"]
-"""What a station occupies: GPUs, a core, the one place for a server without a GPU, or nothing."""
+"""What a replica occupies: GPUs, a core, the one place for a server without a GPU, or nothing."""
 
 
-class PassingFault(InstrumentError):
+class TransientError(InstrumentError):
     """One task got no answer. The others go on."""
 
 
-class StationLost(InstrumentError):
+class ReplicaLost(InstrumentError):
     """A server or an actor died. Its tasks go to another."""
 
 
 @dataclass(frozen=True)
-class Seat:
-    """What a station may use."""
+class Resources:
+    """What a replica may use."""
 
     cores: int
     # As CUDA_VISIBLE_DEVICES spells them.
     gpus: tuple[str, ...] = ()
 
 
-class Station(Protocol):
+class Replica(Protocol):
     """One replica of a parser or model. It runs in this process or in a Ray actor, and is called from many threads."""
 
     def start(self) -> None: ...
@@ -46,20 +46,20 @@ class Station(Protocol):
 class Job:
     name: str
     # Must survive pickling.
-    station: Callable[[Seat], Station]
+    replica: Callable[[Resources], Replica]
     tasks: Sequence[Any]
-    # Takes a task's index and its result, in the scheduler's thread.
+    # Takes a task's index and its result, in the dispatcher's thread.
     keep: Callable[[int, Any], None]
     pool: Pool
-    # How much of the pool each station takes.
+    # How much of the pool each replica takes.
     takes: int = 1
-    # The most tasks that a station holds. This is the back-pressure.
+    # The most tasks that a replica holds. This is the back-pressure.
     window: int = 1
-    # A further station is worth starting only for this many tasks.
+    # A further replica is worth starting only for this many tasks.
     worth: int = 1
-    # What each station needs, in bytes, where that is more than WORKER_MEMORY.
+    # What each replica needs, in bytes, where that is more than WORKER_MEMORY.
     memory: int | None = None
-    # Neighbouring tasks with the same key go to the same station.
+    # Neighbouring tasks with the same key go to the same replica.
     affinity: Callable[[Any], Hashable] | None = None
     # For the progress bar. None shows none.
     unit: str | None = None
@@ -67,10 +67,10 @@ class Job:
     fault: str | None = None
 
 
-class Replica(Protocol):
-    """A handle on a station."""
+class ReplicaHandle(Protocol):
+    """A handle on a replica."""
 
-    # Done once the station has its resources.
+    # Done once the replica has its resources.
     @property
     def placed(self) -> Future[Any]: ...
 
@@ -97,4 +97,4 @@ class Cluster(Protocol):
 
     def nodes(self) -> list[Node]: ...
 
-    def open(self, job: Job, cores: int) -> Replica: ...
+    def open(self, job: Job, cores: int) -> ReplicaHandle: ...

@@ -1,4 +1,4 @@
-"""Stations in this process, for when there is no Ray cluster."""
+"""Replicas in this process, for when there is no Ray cluster."""
 
 import platform
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,24 +8,24 @@ from typing import Any
 import psutil
 
 from parserig.core.origin import usable_cores
-from parserig.serving.cluster.jobs import Job, Node, Seat
+from parserig.serving.cluster.jobs import Job, Node, Resources
 
 
-class _LocalReplica:
-    def __init__(self, job: Job, seat: Seat, taken: set[str]) -> None:
-        self._station, self._seat, self._taken = job.station(seat), seat, taken
+class _LocalHandle:
+    def __init__(self, job: Job, resources: Resources, taken: set[str]) -> None:
+        self._replica, self._resources, self._taken = job.replica(resources), resources, taken
         # Its tasks, and `start` and `close` beside them.
         self._threads = ThreadPoolExecutor(job.window + 2)
         self.placed: Future[Any] = Future()
         self.placed.set_result(None)
-        taken.update(seat.gpus)
+        taken.update(resources.gpus)
 
     def call(self, method: str, *arguments: object) -> Future[Any]:
-        return self._threads.submit(getattr(self._station, method), *arguments)
+        return self._threads.submit(getattr(self._replica, method), *arguments)
 
     def release(self) -> None:
         self._threads.shutdown(wait=False)
-        self._taken.difference_update(self._seat.gpus)
+        self._taken.difference_update(self._resources.gpus)
 
 
 class LocalCluster:
@@ -45,6 +45,6 @@ class LocalCluster:
     def nodes(self) -> list[Node]:
         return [Node(platform.node(), usable_cores(), psutil.virtual_memory().available, len(self._gpus))]
 
-    def open(self, job: Job, cores: int) -> _LocalReplica:
+    def open(self, job: Job, cores: int) -> _LocalHandle:
         free = [gpu for gpu in self._gpus if gpu not in self._taken] if job.pool == "gpu" else []
-        return _LocalReplica(job, Seat(cores, tuple(free[: job.takes])), self._taken)
+        return _LocalHandle(job, Resources(cores, tuple(free[: job.takes])), self._taken)

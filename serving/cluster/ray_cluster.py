@@ -1,4 +1,4 @@
-"""Stations as Ray actors."""
+"""Replicas as Ray actors."""
 
 import logging
 import os
@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from parserig.core.errors import InstrumentError, RigError
-from parserig.serving.cluster.jobs import Job, Node, Seat, Station, StationLost
+from parserig.serving.cluster.jobs import Job, Node, Replica, ReplicaLost, Resources
 from parserig.serving.cluster.ray_settings import driver_environment, require_ray
 
 require_ray()
@@ -20,12 +20,12 @@ import ray  # noqa: E402
 
 
 class _Host:
-    def __init__(self, station: Callable[[Seat], Station], cores: int) -> None:
-        self._station = station(Seat(cores, tuple(map(str, ray.get_gpu_ids()))))
+    def __init__(self, replica: Callable[[Resources], Replica], cores: int) -> None:
+        self._replica = replica(Resources(cores, tuple(map(str, ray.get_gpu_ids()))))
 
     def call(self, method: str, *arguments: object) -> object:
         try:
-            return getattr(self._station, method)(*arguments)
+            return getattr(self._replica, method)(*arguments)
         except RigError as error:
             # As a value it keeps its type and its message, which Ray would wrap in a traceback.
             return error
@@ -40,7 +40,7 @@ def _future_of(reference: Any) -> Future[Any]:
     def settle(done: Future[Any]) -> None:
         result = done.exception() or done.result()
         if isinstance(result, ray.exceptions.RayError) and not isinstance(result, ray.exceptions.RayTaskError):
-            result = StationLost(f"a Ray actor was lost: {str(result).strip()[-1500:]}")
+            result = ReplicaLost(f"a Ray actor was lost: {str(result).strip()[-1500:]}")
         if isinstance(result, BaseException):
             outcome.set_exception(result)
         else:
@@ -50,17 +50,17 @@ def _future_of(reference: Any) -> Future[Any]:
     return outcome
 
 
-class _RayReplica:
+class _RayHandle:
     def __init__(self, job: Job, cores: int) -> None:
         self._actor = _Actor.options(
-            # A server that waited for cores would keep its GPU idle, so the scheduler leaves it some instead.
+            # A server that waited for cores would keep its GPU idle, so the dispatcher leaves it some instead.
             num_cpus=cores if job.pool == "cpu" else 0,
             num_gpus=job.takes if job.pool == "gpu" else 0,
             max_concurrency=job.window + 2,
             # Servers are packed, which keeps whole nodes free for tensor parallelism.
             scheduling_strategy="SPREAD" if job.pool == "cpu" else "DEFAULT",
             enable_task_events=False,
-        ).remote(job.station, cores)
+        ).remote(job.replica, cores)
         self.placed = _future_of(self._actor.__ray_ready__.remote())
 
     def call(self, method: str, *arguments: object) -> Future[Any]:
@@ -103,5 +103,5 @@ class RayCluster:
             if node["Alive"]
         ]
 
-    def open(self, job: Job, cores: int) -> _RayReplica:
-        return _RayReplica(job, cores)
+    def open(self, job: Job, cores: int) -> _RayHandle:
+        return _RayHandle(job, cores)

@@ -7,7 +7,7 @@ import parserig
 from parserig.core.keys import content_key, digest
 from parserig.core.parses import Page
 from parserig.core.records import Attempt, PageRecord
-from parserig.serving.cluster.jobs import PassingFault
+from parserig.serving.cluster.jobs import TransientError
 from parserig.serving.recipe import LibraryRecipe, Recipe
 
 
@@ -43,7 +43,7 @@ def decode_page(recipe: Recipe, record: PageRecord, size: tuple[float, float]) -
             recipe.decode(replies, page)
     except Exception as error:
         # The parser is not to blame, and its reply is kept for a mended decoder.
-        raise PassingFault(f"the decoder failed on a stored reply ({type(error).__name__}: {error})") from error
+        raise TransientError(f"the decoder failed on a stored reply ({type(error).__name__}: {error})") from error
     if recipe.library and (refused := refusals(record)):
         page.status, page.error = "partial", f"a region was not read: {refused[0].error}"
     if page.status == "ok" and not page.markdown.strip() and not record.blank:

@@ -21,14 +21,14 @@ from parserig.core.records import Outline
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.serving.cluster.dispatcher import run_jobs
-from parserig.serving.cluster.jobs import Cluster, Pool, Seat, Station
+from parserig.serving.cluster.jobs import Cluster, Pool, Replica, Resources
 from parserig.serving.parse.decoding import decode_page
 from parserig.serving.parse.job import parser_job
-from parserig.serving.parse.page_cache import PageShelf, measured, task_for
+from parserig.serving.parse.page_cache import PageCache, measured, task_for
 from parserig.serving.parse.pipeline import page_seconds, place
-from parserig.serving.parse.replicas import ParserStation
+from parserig.serving.parse.replicas import ParserReplica
 from parserig.serving.recipe import Recipe, ServedRecipe
-from parserig.serving.vllm.canary import write_known_page
+from parserig.serving.vllm.canary import write_canary
 from parserig.serving.workers.worker import Task
 
 # The last makes vLLM say so if a cache is hit all the same.
@@ -46,10 +46,12 @@ class _Series(Struct):
     calls: int
 
 
-class _TimingStation:
-    def __init__(self, station: Callable[[Seat], Station], recipe: Recipe, warm_up: Task | None, seat: Seat) -> None:
-        parser = station(seat)
-        assert isinstance(parser, ParserStation)
+class _TimingReplica:
+    def __init__(
+        self, replica: Callable[[Resources], Replica], recipe: Recipe, warm_up: Task | None, resources: Resources
+    ) -> None:
+        parser = replica(resources)
+        assert isinstance(parser, ParserReplica)
         self._parser, self._recipe, self._warm_up = parser, recipe, warm_up
         self._may_time, self._is_closed = threading.Event(), False
 
@@ -97,11 +99,11 @@ def _calls_to(
         starts_warm = not recipe.serving.url
         serving = replace(recipe.serving, tuning=(*recipe.serving.tuning, *NO_CACHES))
         recipe = dataclasses.replace(recipe, serving=serving)
-    warm_up = None if starts_warm else task_for(write_known_page(store))
-    no_shelf = PageShelf(recipe, {}, None, page_seconds(recipe, settings), settings.password)
+    warm_up = None if starts_warm else task_for(write_canary(store))
+    no_cache = PageCache(recipe, {}, None, page_seconds(recipe, settings), settings.password)
     calls: list[Call] = []
-    job = parser_job(no_shelf, [], lambda *_: None, pool, store, settings)
-    job.station = partial(_TimingStation, job.station, recipe, warm_up)
+    job = parser_job(no_cache, [], lambda *_: None, pool, store, settings)
+    job.replica = partial(_TimingReplica, job.replica, recipe, warm_up)
     job.tasks, job.keep, job.unit = [series], lambda _, made: calls.extend(made), "timing"
     run_jobs([job], cluster, settings)
     if job.fault:
@@ -109,7 +111,7 @@ def _calls_to(
     return calls
 
 
-def cold_calls(
+def probe_latency(
     recipes: Sequence[Recipe], document: Document, outline: Outline, calls: int, store: Store, settings: Settings
 ) -> list[list[Call] | str]:
     """For each recipe in turn: its calls, which end at the first failed page, or the rig's own fault."""

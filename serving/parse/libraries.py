@@ -14,7 +14,7 @@ _QUIET = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK"
 
 @dataclass(frozen=True)
 class Installed:
-    """All that a station on any node needs to start a library's workers."""
+    """All that a replica on any node needs to start a library's workers."""
 
     python: str
     variables: dict[str, str]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from parserig.core.documents import Document
 from parserig.core.parses import Page
 from parserig.core.records import Decoded, PageRecord
-from parserig.core.store import ParseShelf
+from parserig.core.store import ParseFolder
 from parserig.serving.parse.decoding import decode_page, refusals
 from parserig.serving.parse.spending import spent_on
 from parserig.serving.recipe import Recipe, ServedRecipe
@@ -32,14 +32,14 @@ def measured(page: Page, record: PageRecord) -> Page:
 
 
 @dataclass(frozen=True)
-class PageShelf:
+class PageCache:
     recipe: Recipe
     # By repeat.
-    shelves: Mapping[int, ParseShelf]
+    folders: Mapping[int, ParseFolder]
     decoder: str | None
     # What a worker gets for one page.
     timeout: float
-    # With the shelf it reaches stations on other nodes.
+    # With the cache it reaches replicas on other nodes.
     password: str | None = field(default=None, repr=False)
 
     def _is_settled(self, record: PageRecord) -> bool:
@@ -55,7 +55,7 @@ class PageShelf:
         return last.error is None
 
     def get(self, wanted: PageTask) -> Page | None:
-        record = self.shelves[wanted.repeat].get(wanted.task.sha256, wanted.task.page)
+        record = self.folders[wanted.repeat].get(wanted.task.sha256, wanted.task.page)
         if not record or not self._is_settled(record):
             return None
         if record.decoded and record.decoded.decoder == self.decoder:
@@ -71,4 +71,4 @@ class PageShelf:
             record = replace(record, decoded=Decoded(self.decoder, page) if self.decoder else None)
             return measured(page, record)
         finally:
-            self.shelves[wanted.repeat].put(wanted.task.sha256, wanted.task.page, record)
+            self.folders[wanted.repeat].put(wanted.task.sha256, wanted.task.page, record)

@@ -18,7 +18,7 @@ from parserig.serving.cluster.dispatcher import run_jobs
 from parserig.serving.cluster.jobs import Cluster, Pool
 from parserig.serving.cluster.local import LocalCluster
 from parserig.serving.parse.decoding import decoder_key
-from parserig.serving.parse.page_cache import PageShelf, PageTask, task_for
+from parserig.serving.parse.page_cache import PageCache, PageTask, task_for
 from parserig.serving.parse.worker_jobs import find_outlines, worker_timeout
 from parserig.serving.recipe import Recipe, ServedRecipe
 from parserig.serving.workers.worker import Task
@@ -42,12 +42,12 @@ class Parsed:
 class _Work:
     """One parser's pages: those in the store, and those to be read."""
 
-    def __init__(self, shelf: PageShelf, documents: Sequence[Document], outlines: Mapping[str, Outline | str]) -> None:
-        self.shelf, self._documents, self._outlines = shelf, documents, outlines
+    def __init__(self, cache: PageCache, documents: Sequence[Document], outlines: Mapping[str, Outline | str]) -> None:
+        self.cache, self._documents, self._outlines = cache, documents, outlines
         self.missing: list[PageTask] = []
         self.fault: str | None = None
         self._pages: dict[tuple[int, str], list[Page | None]] = {}
-        for repeat, document in product(shelf.shelves, documents):
+        for repeat, document in product(cache.folders, documents):
             outline = outlines.get(document.sha256)
             if isinstance(outline, Outline) and (repeat, document.sha256) not in self._pages:
                 path = task_for(document).path
@@ -55,7 +55,7 @@ class _Work:
                     PageTask(Task(path, document.sha256, index), size, repeat)
                     for index, size in enumerate(outline.sizes)
                 ]
-                pages = self._pages[repeat, document.sha256] = list(map(shelf.get, wanted))
+                pages = self._pages[repeat, document.sha256] = list(map(cache.get, wanted))
                 self.missing += [task for task, page in zip(wanted, pages, strict=True) if page is None]
 
     def keep(self, index: int, page: Page) -> None:
@@ -97,13 +97,13 @@ def _read_missing(works: Sequence[_Work], cluster: Cluster | None, store: Store,
     # Late, since a run that only rescores needs no HTTP.
     from parserig.serving.parse.job import parser_job
 
-    cluster, pools = place([work.shelf.recipe for work in works], cluster, settings)
+    cluster, pools = place([work.cache.recipe for work in works], cluster, settings)
     jobs = {}
     for work, pool in zip(works, pools, strict=True):
         try:
-            jobs[work] = parser_job(work.shelf, work.missing, work.keep, pool, store, settings)
+            jobs[work] = parser_job(work.cache, work.missing, work.keep, pool, store, settings)
         except InstrumentError as error:
-            work.fault = f"{work.shelf.recipe.name}: {error}"
+            work.fault = f"{work.cache.recipe.name}: {error}"
     run_jobs(list(jobs.values()), cluster, settings)
     for work, job in jobs.items():
         work.fault = job.fault
@@ -129,13 +129,13 @@ def parse_with_all(
     outlines = find_outlines(documents, store, settings) if recipes else {}
     works = []
     for recipe in recipes:
-        shelves = {repeat: store.parses(recipe.identity(), repeat) for repeat in repeats}
-        shelf = PageShelf(recipe, shelves, decoder_key(recipe), page_seconds(recipe, settings), settings.password)
-        works.append(_Work(shelf, documents, outlines))
+        folders = {repeat: store.parses(recipe.identity(), repeat) for repeat in repeats}
+        cache = PageCache(recipe, folders, decoder_key(recipe), page_seconds(recipe, settings), settings.password)
+        works.append(_Work(cache, documents, outlines))
     if unfinished := [work for work in works if work.missing]:
         _read_missing(unfinished, cluster, store, settings)
     return [
-        Parsed(pinned_identity(work.shelf.recipe, store), work.parses(repeat), work.fault)
+        Parsed(pinned_identity(work.cache.recipe, store), work.parses(repeat), work.fault)
         for work in works
         for repeat in repeats
     ]

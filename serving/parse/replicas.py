@@ -1,4 +1,4 @@
-"""Stations that parse. Each stores a page the moment that it is read."""
+"""Replicas that parse. Each stores a page the moment that it is read."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -15,13 +15,13 @@ from parserig.core.origin import origin_now
 from parserig.core.parses import Page
 from parserig.core.records import Attempt, PageRecord
 from parserig.serving.chat.connection import Refused
-from parserig.serving.cluster.jobs import PassingFault, Seat
+from parserig.serving.cluster.jobs import Resources, TransientError
 from parserig.serving.parse.decoding import decode_page, refusals
 from parserig.serving.parse.libraries import Installed
-from parserig.serving.parse.page_cache import PageShelf, PageTask
+from parserig.serving.parse.page_cache import PageCache, PageTask
 from parserig.serving.recipe import PAGE_STAGE, REQUEST_STAGE, LibraryRecipe, Picture, ServedRecipe
-from parserig.serving.vllm import canary as known_page
-from parserig.serving.vllm.served_model import Link, Route
+from parserig.serving.vllm import canary
+from parserig.serving.vllm.served_model import Route, ServedModel
 from parserig.serving.workers.pool import WorkerPool, reference
 from parserig.serving.workers.worker import Setup, Task
 
@@ -29,36 +29,38 @@ MOST_RENDERERS = 8
 MOST_CLIENTS = 16
 
 
-class ParserStation(ABC):
-    def __init__(self, shelf: PageShelf, setup: Setup, workers: int = 1) -> None:
-        self._shelf, self._workers = shelf, WorkerPool(replace(setup, password=shelf.password), workers)
+class ParserReplica(ABC):
+    def __init__(self, cache: PageCache, setup: Setup, workers: int = 1) -> None:
+        self._cache, self._workers = cache, WorkerPool(replace(setup, password=cache.password), workers)
 
     @abstractmethod
     def read(self, task: Task) -> PageRecord: ...
 
     def perform(self, page: PageTask) -> Page:
-        # Another run, or a station that died before it could say so, may have stored it by now.
-        return self._shelf.get(page) or self._shelf.put(page, self.read(page.task))
+        # Another run, or a replica that died before it could say so, may have stored it by now.
+        return self._cache.get(page) or self._cache.put(page, self.read(page.task))
 
 
-class LibraryStation(ParserStation):
+class LibraryReplica(ParserReplica):
     def __init__(
         self,
         recipe: LibraryRecipe,
-        shelf: PageShelf,
-        seat: Seat,
+        cache: PageCache,
+        resources: Resources,
         installed: Installed | None = None,
-        known: Task | None = None,
+        canary_task: Task | None = None,
     ) -> None:
-        setup = Setup(shelf.timeout, start=reference(recipe.start), settings=dict(recipe.settings), threads=seat.cores)
-        super().__init__(shelf, installed.host(setup) if installed else setup)
-        self._recipe, self._known = recipe, known
+        setup = Setup(
+            cache.timeout, start=reference(recipe.start), settings=dict(recipe.settings), threads=resources.cores
+        )
+        super().__init__(cache, installed.host(setup) if installed else setup)
+        self._recipe, self._canary = recipe, canary_task
         self._may_read = threading.Event()
 
     def start(self) -> None:
         """An installation that fails on every page would otherwise be scored as the parser."""
-        if self._known:
-            page = decode_page(self._recipe, self._record(self._known), known_page.SIZE)
+        if self._canary:
+            page = decode_page(self._recipe, self._record(self._canary), canary.SIZE)
             if page.status != "ok":
                 raise InstrumentError(f"its library can't read a known page here: {page.error}")
         self._may_read.set()
@@ -84,7 +86,7 @@ class _Ended(Exception):
 
 @dataclass
 class _Reading:
-    link: Link
+    model: ServedModel
     picture: Picture
     settings: Mapping[str, Any]
     prompts: Mapping[str, str]
@@ -96,7 +98,7 @@ class _Reading:
         if self.most_tokens and "max_tokens" in request:
             request = {**request, "max_tokens": self.most_tokens}
         try:
-            return self.link.complete(request)
+            return self.model.complete(request)
         except Refused as error:
             return Attempt("", "refused", 0.0, error=str(error))
 
@@ -136,65 +138,63 @@ class _Reading:
             self.attempts.append(attempt)
 
 
-class ServedStation(ParserStation):
+class ServedReplica(ParserReplica):
     def __init__(
         self,
         recipe: ServedRecipe,
         prompts: Mapping[str, str],
         route: Route,
-        known: Task,
-        shelf: PageShelf,
-        seat: Seat,
+        canary_task: Task,
+        cache: PageCache,
+        resources: Resources,
         installed: Installed | None = None,
         workers: int | None = None,
     ) -> None:
-        setup = Setup(shelf.timeout, prepare=reference(recipe.prepare), settings=dict(recipe.settings))
-        super().__init__(shelf, setup, min(seat.cores, MOST_RENDERERS))
-        self._recipe, self._prompts, self._known = recipe, prompts, known
-        self._link = Link(route, seat)
+        setup = Setup(cache.timeout, prepare=reference(recipe.prepare), settings=dict(recipe.settings))
+        super().__init__(cache, setup, min(resources.cores, MOST_RENDERERS))
+        self._recipe, self._prompts, self._canary = recipe, prompts, canary_task
+        self._model = ServedModel(route, resources)
         self._clients = None
         if recipe.library and installed:
             room = max(1, psutil.virtual_memory().available // recipe.library.memory)
             # Each waits for the server about as long as it computes, so a core has work for two.
-            size = workers or min(2 * seat.cores, room, MOST_CLIENTS)
+            size = workers or min(2 * resources.cores, room, MOST_CLIENTS)
             client = replace(
-                setup, prepare=None, client=reference(recipe.library.start), threads=max(1, seat.cores // size)
+                setup, prepare=None, client=reference(recipe.library.start), threads=max(1, resources.cores // size)
             )
             self._clients = WorkerPool(installed.host(client), size)
 
     def _ask(self, picture: Picture, most_tokens: int | None = None) -> PageRecord:
-        reading = _Reading(self._link, picture, self._recipe.settings, self._prompts, most_tokens, self._clients)
+        reading = _Reading(self._model, picture, self._recipe.settings, self._prompts, most_tokens, self._clients)
         with suppress(_Ended):
             self._recipe.read(reading)
-        return PageRecord(reading.attempts, self._link.origin(), picture.blank)
+        return PageRecord(reading.attempts, self._model.origin(), picture.blank)
 
-    def _read_known_page(self) -> PageRecord:
-        outcome = self._workers.perform(self._known)[-1]
+    def _read_canary(self) -> PageRecord:
+        outcome = self._workers.perform(self._canary)[-1]
         if not outcome.picture:
-            raise PassingFault(f"the known page could not be prepared: {outcome.attempt.error}")
-        return self._ask(outcome.picture, known_page.MAX_TOKENS)
+            raise TransientError(f"the known page could not be prepared: {outcome.attempt.error}")
+        return self._ask(outcome.picture, canary.MAX_TOKENS)
 
     def start(self) -> None:
-        self._link.start(
-            lambda: known_page.misreading(decode_page(self._recipe, self._read_known_page(), known_page.SIZE))
-        )
+        self._model.start(lambda: canary.misreading(decode_page(self._recipe, self._read_canary(), canary.SIZE)))
 
     def read(self, task: Task) -> PageRecord:
         # Before the wait, so that pages are prepared while the server boots.
         outcomes = self._workers.perform(task)
         if not (picture := outcomes[-1].picture):
             return PageRecord([outcome.attempt for outcome in outcomes], origin_now())
-        self._link.wait_until_ready()
+        self._model.wait_until_ready()
         record = replace(self._ask(picture), drawing=outcomes[-1].attempt)
         # A refusal, or a library's failure, counts against the page only if another page goes through.
         if refusals(record) or (record.attempts and record.attempts[-1].error):
-            known = self._read_known_page().attempts
+            known = self._read_canary().attempts
             if error := known and (known[0].error or (self._clients and known[-1].error)):
-                raise PassingFault(error)
+                raise TransientError(error)
         return record
 
     def close(self) -> None:
-        self._link.close()
+        self._model.close()
         if self._clients:
             self._clients.close()
         self._workers.close()

@@ -11,7 +11,7 @@ from parserig.core.records import Outline
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.serving.cluster.dispatcher import run_jobs
-from parserig.serving.cluster.jobs import Job, Seat
+from parserig.serving.cluster.jobs import Job, Resources
 from parserig.serving.cluster.local import LocalCluster
 from parserig.serving.parse.page_cache import task_for
 from parserig.serving.workers.pool import WorkerPool
@@ -20,8 +20,8 @@ from parserig.serving.workers.worker import Outcome, Setup, Task
 WORKER_SECONDS = 300
 
 
-class _WorkerStation:
-    def __init__(self, setup: Setup, _: Seat) -> None:
+class _WorkerReplica:
+    def __init__(self, setup: Setup, _: Resources) -> None:
         self._worker = WorkerPool(setup)
 
     def start(self) -> None:
@@ -42,8 +42,8 @@ def run_in_workers(
     name: str, setup: Setup, tasks: Sequence[Task], keep: Callable[[int, Outcome], None], settings: Settings
 ) -> None:
     unit = "file" if len(tasks) > 500 else None
-    station = partial(_WorkerStation, replace(setup, password=settings.password))
-    job = Job(name, station, tasks, keep, "cpu", window=2, worth=8, unit=unit)
+    replica = partial(_WorkerReplica, replace(setup, password=settings.password))
+    job = Job(name, replica, tasks, keep, "cpu", window=2, worth=8, unit=unit)
     run_jobs([job], LocalCluster(), settings)
     if job.fault:
         raise InstrumentError(job.fault)

@@ -34,7 +34,7 @@ def _png() -> bytes:
     return file.getvalue()
 
 
-def write_known_page(store: Store) -> Document:
+def write_canary(store: Store) -> Document:
     sha256 = digest(_png())
     path = store.absolute / "images" / f"known-{sha256[:16]}.png"
     write_atomically(path, _png())

@@ -1,4 +1,4 @@
-"""A station's line to its model: a server that it owns, or an endpoint that the user named."""
+"""A replica's line to its model: a server that it owns, or an endpoint that the user named."""
 
 import threading
 import time
@@ -14,7 +14,7 @@ from parserig.core.settings import EndpointSettings, Settings
 from parserig.core.store import Store
 from parserig.serving.chat.connection import Connection, Refused, Unanswered
 from parserig.serving.cluster.gpus import find_gpus
-from parserig.serving.cluster.jobs import PassingFault, Seat, StationLost
+from parserig.serving.cluster.jobs import ReplicaLost, Resources, TransientError
 from parserig.serving.recipe import Serving
 from parserig.serving.vllm.launch import Launch, prepare_launch
 from parserig.serving.vllm.server import VllmServer
@@ -25,7 +25,7 @@ SERVED_SECONDS = 1200
 
 @dataclass(frozen=True)
 class Route:
-    """All that a station on any node needs to reach a model."""
+    """All that a replica on any node needs to reach a model."""
 
     serving: Serving
     # None for an endpoint.
@@ -47,10 +47,10 @@ class Route:
         return self.serving.concurrency + max(4, self.serving.concurrency // 2)
 
 
-class Link:
-    def __init__(self, route: Route, seat: Seat) -> None:
-        self._route, self._seat = route, seat
-        self._server = VllmServer(route.launch, seat.gpus) if route.launch else None
+class ServedModel:
+    def __init__(self, route: Route, resources: Resources) -> None:
+        self._route, self._resources = route, resources
+        self._server = VllmServer(route.launch, resources.gpus) if route.launch else None
         self._connection: Connection | None = None
         self._facts: ServerFacts | None = None
         self._gpu: str | None = None
@@ -68,7 +68,7 @@ class Link:
         self._facts = ServerFacts(url, serving.concurrency)
         self._connection.choose_model(server.name if server else serving.model, serving.served_name)
         if server and route.launch:
-            seconds, gpus = time.monotonic() - started, self._seat.gpus
+            seconds, gpus = time.monotonic() - started, self._resources.gpus
             self._gpu = next((gpu.name for gpu in find_gpus(gpus)), None)
             self._facts = ServerFacts(
                 server.name, serving.concurrency, server.version(), route.launch.commit, len(gpus), seconds
@@ -89,13 +89,13 @@ class Link:
             return self._connection.complete(request)
         except Refused:
             raise
-        except PassingFault as fault:
+        except TransientError as fault:
             if not self._server or self._is_closed:
                 raise
             if not self._server.is_healthy():
-                raise StationLost(self._server.describe("has died")) from fault
+                raise ReplicaLost(self._server.describe("has died")) from fault
             if isinstance(fault, Unanswered):
-                raise StationLost(self._server.describe("has stopped answering")) from fault
+                raise ReplicaLost(self._server.describe("has stopped answering")) from fault
             raise
 
     def origin(self) -> Origin:

@@ -18,7 +18,7 @@ import msgspec
 from parserig.core.errors import InstrumentError
 from parserig.core.records import Attempt
 from parserig.core.settings import PASSWORD_VARIABLE
-from parserig.serving.cluster.jobs import PassingFault
+from parserig.serving.cluster.jobs import TransientError
 from parserig.serving.workers.processes import end_of, users_environment
 from parserig.serving.workers.worker import Outcome, Question, Setup, Task
 
@@ -102,10 +102,10 @@ class _Worker:
         if status in _STOP_SIGNALS:
             raise InstrumentError("a parser's worker was told to stop. Finished pages are kept; run again")
         if status == -signal.SIGKILL and self._is_guest:
-            raise PassingFault("a worker was killed, most likely for want of memory; run again with fewer --workers")
+            raise TransientError("a worker was killed, most likely for want of memory; run again with fewer --workers")
         if status == -signal.SIGALRM and not answer and time.perf_counter() - started > self._timeout + _LATE_SECONDS:
             # The alarm came late, so the job was suspended and the page never had its time.
-            raise PassingFault("the run was suspended in the middle of a page; run again")
+            raise TransientError("the run was suspended in the middle of a page; run again")
         if status == -signal.SIGALRM:
             error = f"no result within {self._timeout:g} s; raise page_timeout to try again"
             return Outcome(Attempt("", "timeout", self._timeout, error=error))

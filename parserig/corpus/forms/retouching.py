@@ -23,7 +23,7 @@ from parserig.corpus.forms.vision import Vision
 from parserig.serving.chat.connection import ImageConnection
 from parserig.serving.chat.request import as_data
 from parserig.serving.chat.urls import AT_URL, ENDPOINT_CONCURRENCY, checked_url
-from parserig.serving.cluster.jobs import PassingFault
+from parserig.serving.cluster.jobs import TransientError
 
 DRAWN, MISREAD, ALTERED = "drawn by the image model", "not read back as written", "on a page that came back altered"
 _SECONDS = 600
@@ -117,7 +117,7 @@ class Retoucher:
                     bar.update()
             except BaseException as error:
                 self._connection.close()
-                if isinstance(error, PassingFault):
+                if isinstance(error, TransientError):
                     raise InstrumentError(str(error)) from error
                 raise
 
