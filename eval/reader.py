@@ -5,19 +5,24 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from parserig.core.errors import counted, some_of
 from parserig.core.fields import FieldType, object_schema, write_template
 from parserig.core.files import load_json
 from parserig.core.keys import digest
+from parserig.core.records import ModelIdentity
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.core.suite import Question, Suite
 from parserig.eval import small_reader
-from parserig.serving.chat.client import has_gpu, open_backend
+from parserig.serving.chat.client import chat_serving, has_gpu, open_backend
 from parserig.serving.chat.replies import without_thinking
 from parserig.serving.chat.request import Backend, Request
+from parserig.serving.chat.urls import AT_URL
+from parserig.serving.recipe import DEFAULT_VLLM, Serving
 
 # With a GPU. It sees images too, so it can also judge. docs/reader.md says why it was chosen.
 GPU_MODEL = "Qwen/Qwen3.8-27B-FP8"
+GPU_REVISION = "017b9c7af6b5689d5dd426a76e0bc077eb5ca20a"
 
 INSTRUCTIONS = """\
 You answer one question about a document, by filling in a template.
@@ -93,16 +98,39 @@ def default_reader(settings: Settings) -> str:
     return GPU_MODEL if has_gpu(settings) else small_reader.MODEL
 
 
+def pinned_revision(name: str) -> str | None:
+    return {GPU_MODEL: GPU_REVISION, small_reader.MODEL: small_reader.REVISION}.get(name)
+
+
+def reader_serving(name: str, settings: Settings) -> Serving | None:
+    """What a node with a GPU needs for this reader. It asks the hub nothing."""
+    if name == "none" or AT_URL.fullmatch(name):
+        return None
+    if name == small_reader.MODEL:
+        return Serving(name, small_reader.REVISION, vllm="")
+    return chat_serving(name, settings, pinned_revision(name))
+
+
+def open_reader(name: str, settings: Settings, kept: ModelIdentity | None = None) -> Reader:
+    """As it was `kept`, if that is this model: a suite's reader changes with no release of the rig."""
+    kept = kept if kept and kept.name == name else ModelIdentity(name, "", pinned_revision(name))
+    if name == small_reader.MODEL:
+        # Its grammars need the embedded decoder.
+        backend = open_backend(name, settings, kept.revision, "transformers")
+        return Reader(backend, small_reader.INSTRUCTIONS, small_reader.requests, small_reader.read_reply)
+    backend = open_backend(name, settings, kept.revision, kept.backend, kept.settings.get("vllm", DEFAULT_VLLM))
+    return Reader(backend, INSTRUCTIONS, _requests, _read_json)
+
+
 def choose_reader(suite: Suite, store: Store, settings: Settings) -> Reader:
     """The one asked for; else the one that this store has used for the suite; else the default."""
     kept = store.reader(_suite_key(suite))
-    name = settings.reader or (kept.name if kept else default_reader(settings))
-    revision, runs_on = (kept.revision, kept.backend) if kept and kept.name == name else (None, None)
-    if name == small_reader.MODEL:
-        # Its grammars need the embedded decoder.
-        backend = open_backend(name, settings, revision or small_reader.REVISION, "transformers")
-        return Reader(backend, small_reader.INSTRUCTIONS, small_reader.requests, small_reader.read_reply)
-    return Reader(open_backend(name, settings, revision, runs_on), INSTRUCTIONS, _requests, _read_json)
+    return open_reader(settings.reader or (kept.name if kept else default_reader(settings)), settings, kept)
+
+
+def left_out_note(untaken: Mapping[str, str]) -> str:
+    which = f"{counted(len(untaken), 'question')} that the reader can't take ({some_of(untaken, 20)})"
+    return f"Left out of every row: {which}. For the first, {next(iter(untaken.values()))}"
 
 
 def keep_reader(suite: Suite, store: Store, reader: Reader) -> None:

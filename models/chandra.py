@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from parserig.core.parses import Page
+from parserig.core.records import Attempt
 from parserig.models.decoding.attempts import WholePage, warming
 from parserig.models.decoding.loops import loops
 from parserig.models.decoding.text import without_fence
@@ -89,29 +90,32 @@ def fill(reply: str, page: Page) -> None:
     page.add_blocks(((_label(each), _corners(each), to_markdown(each)) for each in _layout_blocks(body)), GRID, LABELS)
 
 
-_PAGE = WholePage(fill, loops)
+def _flaw(attempt: Attempt) -> str | None:
+    """A table's empty rows trip the maker's rule too, but their block is closed."""
+    return (
+        "the reply loops" if loops(attempt.raw) and not without_fence(attempt.raw).rstrip().endswith("</div>") else None
+    )
+
+
+_PAGE = WholePage(fill, flaw=_flaw, makers_retry=loops)
 
 RECIPE = ServedRecipe(
     name="chandra-2",
     license="modified OpenRAIL-M: research, personal use, and companies under $2M that do not compete with Datalab",
     serving=Serving(
         "datalab-to/chandra-ocr-2",
+        "af93b47dba1b47b6640c86ccf487ed2260ab9a09",
+        fallback="main",
         flags=(
             *("--dtype", "bfloat16"),
             # The maker's 18,000 cannot hold the largest picture (6,144 tokens) and the longest reply.
             *("--max-model-len", "20480"),
             *("--mm-processor-kwargs", f'{{"min_pixels": 3136, "max_pixels": {MAX_PIXELS}}}'),
         ),
-        # The maker's values for 80 GB.
-        tuning=(
-            *("--max-num-seqs", "64"),
-            *("--max-num-batched-tokens", "8192"),
-            *("--gpu-memory-utilization", "0.85"),
-            "--enable-prefix-caching",
-        ),
-        vllm="0.17.0",
+        tuning=("--gpu-memory-utilization", "0.85", "--enable-prefix-caching"),
+        # The maker's benchmark runs this. On the 0.17 of its package, replies turn to `!` after some hundred pages.
+        vllm="0.33.0",
         served_name="chandra",
-        concurrency=96,
     ),
     settings={
         "dpi": 192,

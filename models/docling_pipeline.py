@@ -8,7 +8,11 @@ from parserig.models.decoding.text import storable
 from parserig.models.engines import docling
 from parserig.serving.recipe import Library, LibraryRecipe
 
-_WEIGHTS = {"docling-project/docling-layout-heron": "main", "docling-project/docling-models": "v2.3.0"}
+_WEIGHTS = {
+    "docling-project/docling-layout-heron": "8f39ad3c0b4c58e9c2d2c84a38465abf757272d8",
+    # The tag that Docling itself pins.
+    "docling-project/docling-models": "v2.3.0",
+}
 
 
 class _Conversion(msgspec.Struct, frozen=True):

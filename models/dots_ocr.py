@@ -79,7 +79,7 @@ class _Regions(WholePage):
         regions = read_regions(without_fence(attempt.raw))[0]
         # Without a box, a repeat can't be told from the same words elsewhere on the page.
         regions = list({region if region.corners else place: region for place, region in enumerate(regions)}.values())
-        if attempt.finish_reason == "length":
+        if attempt.finish_reason in ("length", "repetition"):
             regions = _without_looping_tail(regions)
         found = [(region.category, region.corners, _markdown(region)) for region in regions]
         self.fill("\n\n".join(text for _, _, text in found if text), page)
@@ -103,6 +103,7 @@ SINGLE_SHOT = ServedRecipe(
     license="MIT, with the maker's supplementary agreement",
     serving=Serving(
         "rednote-hilab/dots.ocr",
+        "c0111ce6bc07803dbc267932ffef0ae3a51dc951",
         flags=(
             "--trust-remote-code",
             # Otherwise the chat template loses its role markers.

@@ -1,9 +1,11 @@
 """`granite-docling`: IBM's small model, which writes a page as DocTags. Values follow docling-slim 2.155.0."""
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from parserig.core.parses import Page
+from parserig.core.records import Attempt
 from parserig.models.decoding import docling_labels
 from parserig.models.decoding.attempts import WholePage, warming
 from parserig.models.decoding.doctags import fill_from_doctags
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 # DocTags spell a table `otsl`. They have no `marker` tag, so that one is printed text.
 LABELS = {name: label for name, label in docling_labels.LABELS.items() if name != "marker"} | {"otsl": "table"}
+_ELEMENT_WITH_BOX = re.compile(r"<(?!loc_)\w+>\s*<loc_")
 
 
 def prepare(pages: "Pages", index: int, settings: Mapping[str, Any]) -> Picture:
@@ -27,15 +30,26 @@ def fill(reply: str, page: Page) -> None:
     fill_from_doctags(reply, page, LABELS)
 
 
-_PAGE = WholePage(fill)
+def _flaw(attempt: Attempt) -> str | None:
+    """Some servers drop the elements' tags and keep their boxes, so that a table's cells run together."""
+    is_stripped = "<loc_" in attempt.raw and not _ELEMENT_WITH_BOX.search(attempt.raw)
+    return "the reply has boxes without DocTags; its server must keep special tokens" if is_stripped else None
+
+
+_PAGE = WholePage(fill, flaw=_flaw)
 
 RECIPE = ServedRecipe(
     name="granite-docling",
     license="Apache-2.0",
     serving=Serving(
         "ibm-granite/granite-docling-258M",
+        "982fe3b40f2fa73c365bdb1bcacf6c81b7184bfe",
+        fallback="main",
         flags=("--dtype", "bfloat16", "--max-model-len", "8192", "--limit-mm-per-prompt", '{"image": 1}'),
         runs_on_cpu=True,
+        sequences=128,
+        # One prepares about 3.5 pages a second.
+        api_servers=8,
     ),
     settings={
         "dpi": 144,

@@ -26,6 +26,8 @@ RECIPE = ServedRecipe(
     license="none confirmed; its base, Qwen2.5-VL-3B, is for research only",
     serving=Serving(
         "nanonets/Nanonets-OCR-s",
+        "3baad182cc87c65a1861f0c30357d3467e978172",
+        fallback="main",
         flags=(
             *("--dtype", "bfloat16"),
             *("--max-model-len", "32768"),

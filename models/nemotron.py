@@ -19,17 +19,21 @@ RECIPE = ServedRecipe(
     license="NVIDIA Open Model License",
     serving=Serving(
         "nvidia/NVIDIA-Nemotron-Nano-12B-v2-VL-BF16",
+        "ca9543b126e8bf3176916d3d305ccc415f89fd4d",
         flags=(
             "--trust-remote-code",
             *("--dtype", "bfloat16"),
+            # In bfloat16, the state drifts over a long reply.
+            *("--mamba-ssm-cache-dtype", "float32"),
             *("--video-pruning-rate", "0"),
             *("--max-model-len", "32768"),
             *("--limit-mm-per-prompt", '{"image": 1, "video": 0}'),
         ),
-        # Each sequence holds a Mamba state, so vLLM's default number would take much of the memory.
-        tuning=("--no-enable-prefix-caching", "--max-num-seqs", "64"),
+        tuning=("--no-enable-prefix-caching",),
         # Of the first series that serves it, and with the Transformers 4 of its day.
         vllm="0.11.2",
+        # For the code of its vision encoder.
+        packages=("timm", "open-clip-torch"),
     ),
     settings={
         # The model sees at most twelve tiles of 512 pixels, three by four for a page.

@@ -71,15 +71,17 @@ def read(reading: Reading) -> None:
     """When all attempts fail, the maker's pipeline takes the PDF's text layer. That would not be the model's work."""
     from parserig.serving.pictures import turned
 
-    angle, picture = 0, reading.picture
-    for sampling in samplings(reading.settings):
+    def is_final(attempt: Attempt) -> bool:
+        return _turn_asked_for(attempt) is not None or _PAGE.is_clean(attempt, reading.picture)
+
+    angle, left = 0, samplings(reading.settings)
+    while left:
+        picture = turned(reading.picture, angle)
         message = user_message(reading.prompts["page"], picture)
-        attempt = reading.ask([message], sampling, f"turned {angle}" if angle else "main", picture.size)
-        if (turn := _turn_asked_for(attempt)) is not None:
-            angle = (angle + turn) % 360
-            picture = turned(reading.picture, angle)
-        elif _PAGE.is_clean(attempt, picture):
+        attempts = reading.ask_until(is_final, [message], left, f"turned {angle}" if angle else "main", picture.size)
+        if (turn := _turn_asked_for(attempts[-1])) is None:
             return
+        angle, left = (angle + turn) % 360, left[len(attempts) :]
 
 
 def decode(attempts: Sequence[Attempt], page: Page) -> None:
@@ -93,11 +95,14 @@ RECIPE = ServedRecipe(
     license="Apache-2.0",
     serving=Serving(
         "allenai/olmOCR-2-7B-1025-FP8",
+        "40bd7202494b8264ee17ada08b401b5aab7a9ce1",
+        fallback="main",
         flags=("--max-model-len", str(CONTEXT), "--limit-mm-per-prompt", '{"video": 0}'),
         environment={"OMP_NUM_THREADS": "1"},
         vllm="0.11.2",
         served_name="olmocr",
-        concurrency=128,
+        sequences=128,
+        api_servers=2,
     ),
     settings={
         "longest_side": 1288,

@@ -40,9 +40,14 @@ RECIPE = ServedRecipe(
     license="Apache-2.0",
     serving=Serving(
         "PaddlePaddle/PaddleOCR-VL-1.5",
+        "2a4195faa5e7914c12f2fc601d72c81caf8d2da5",
         # Each request carries its own pixel limits.
         flags=("--trust-remote-code", "--trust-request-mm-kwargs", "--max-model-len", "16384"),
-        tuning=("--max-num-batched-tokens", "16384", "--no-enable-prefix-caching", "--mm-processor-cache-gb", "0"),
+        tuning=("--no-enable-prefix-caching", "--mm-processor-cache-gb", "0"),
+        batched_tokens=16384,
+        # A page is many small requests.
+        sequences=128,
+        api_servers=2,
         served_name="PaddleOCR-VL-1.5-0.9B",
     ),
     settings={
@@ -63,6 +68,9 @@ RECIPE = ServedRecipe(
     decode=decode,
     labels=LABELS,
     library=ClientLibrary(
-        paddle.ENVIRONMENT, paddle.hub_ids("PP-DocLayoutV3"), paddle.VARIABLES, start=paddle.start_vl
+        paddle.ENVIRONMENT,
+        {"PaddlePaddle/PP-DocLayoutV3": "241f8bdfc77a7c7bee915a5057aaee58c235a8d3"},
+        paddle.VARIABLES,
+        start=paddle.start_vl,
     ),
 )

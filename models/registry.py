@@ -6,13 +6,14 @@ A recipe's module loads only when it is chosen.
 import pkgutil
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from parserig.core.errors import InputError, suggest
 from parserig.core.settings import SETTINGS_FILE, RecipeSettings, Settings
 from parserig.serving.chat.urls import AT_URL, checked_url
 from parserig.serving.recipe import LibraryRecipe, Recipe
 from parserig.serving.vllm.launch import at_endpoint, configured, of_endpoint
+from parserig.serving.vllm.weights import folder_revision, users_folder
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -94,6 +95,18 @@ def _general_vlm(model: str, url: str, settings: Settings) -> Recipe:
     return replace(recipe, serving=of_endpoint(recipe.serving, url, settings))
 
 
+def _with_users_weights(recipe: Recipe, settings: Settings) -> Recipe:
+    library = recipe.library
+    folders = {
+        name: folder for name in (library.weights if library else ()) if (folder := users_folder(name, settings))
+    }
+    if not (library and folders):
+        return recipe
+    revisions = {**library.weights, **{name: folder_revision(folder) for name, folder in folders.items()}}
+    changed: Any = replace(library, weights=revisions, folders={name: str(folder) for name, folder in folders.items()})
+    return replace(recipe, library=changed)
+
+
 def find_recipe(name: str, settings: Settings) -> Recipe:
     """With the user's settings for its server applied."""
     if named := AT_URL.fullmatch(name):
@@ -105,6 +118,7 @@ def find_recipe(name: str, settings: Settings) -> Recipe:
             raise InputError(f"{SETTINGS_FILE}: recipes.{name}: {error}") from error
     elif not isinstance(recipe := _as_published(name, settings), LibraryRecipe):
         recipe = replace(recipe, serving=configured(recipe.serving, settings))
+    recipe = _with_users_weights(recipe, settings)
     if isinstance(recipe, LibraryRecipe) or recipe.serving.url or not settings.endpoint:
         return recipe
     return replace(recipe, serving=at_endpoint(recipe.serving, settings.endpoint, settings))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # Raise it when the pixels or PDF that a parser gets for the same page change.
 RENDERER_VERSION = 1
-DEFAULT_VLLM = "0.32.0"
+DEFAULT_VLLM = "0.33.0"
 
 Engine = Callable[["Pages", int], str]
 """Reads one page of an open document and returns the library's native output."""
@@ -48,6 +48,15 @@ class Library:
     memory: int = 2 << 30
     # The default for page_timeout.
     page_seconds: float = 300
+    # From the settings: hub ids whose weights the user has in a folder.
+    folders: Mapping[str, str] = field(default_factory=dict)
+
+    def models(self) -> list["Serving"]:
+        """Where each of its weights comes from. They hold no code, so a mirror's `main` may stand in for a commit."""
+        return [
+            Serving(name, revision, fallback="main" if len(revision) == 40 else None, folder=self.folders.get(name))
+            for name, revision in self.weights.items()
+        ]
 
     def in_identity(self) -> dict[str, Any]:
         """The pins stand for the versions, so that resuming and rescoring need no environment."""
@@ -113,7 +122,8 @@ class Serving(Struct, frozen=True):
     served_name: str | None = None
     # Per server. More than one means tensor parallelism.
     gpus: int = 1
-    concurrency: int = 64
+    # Requests in flight. None leaves that to the card.
+    concurrency: int | None = None
     # Small enough for a CPU build of vLLM.
     runs_on_cpu: bool = False
     # From the settings: an executable or container command, in place of an environment that the rig makes.
@@ -122,6 +132,22 @@ class Serving(Struct, frozen=True):
     url: str | None = None
     # What that endpoint's settings change in each request.
     changes: dict[str, Any] = {}
+    # For a card of 80 GB. Each server scales them to its own.
+    sequences: int = 64
+    batched_tokens: int = 8192
+    # The most processes that prepare images, for a model so quick that one can't keep up with it.
+    api_servers: int = 1
+    # What the model's remote code imports, beyond vLLM's own dependencies.
+    packages: tuple[str, ...] = ()
+    # The branch to take from a mirror that lacks the commit. Never for a model that runs remote code.
+    fallback: str | None = None
+    # From the settings: the weights of that hub id, in a folder.
+    folder: str | None = None
+
+    @property
+    def is_vllm(self) -> bool:
+        """False for MODEL@URL, which may be any service, and for a model that transformers runs."""
+        return bool(self.vllm)
 
     def in_identity(self) -> dict[str, Any]:
         """Not the URL: a parser is the same one on whichever port it is served."""
@@ -181,6 +207,16 @@ class Reading(Protocol):
 
         The client retries a server's faults itself. A page that the server refuses ends the reading.
         """
+
+    def ask_until(
+        self,
+        is_final: Callable[[Attempt], bool],
+        messages: Sequence[Mapping[str, Any]],
+        samplings: Sequence[Mapping[str, Any]],
+        stage: str = "main",
+        image_size: tuple[int, int] | None = None,
+    ) -> list[Attempt]:
+        """Ask with each sampling in turn, until an attempt is final. With room to spare, retries are sent together."""
 
     def run_library(self) -> None:
         """Hand the picture to the recipe's library, and record its requests and its output."""

@@ -42,6 +42,11 @@ class Scripted:
         self.attempts.append(Attempt(*((reply, "stop") if isinstance(reply, str) else reply), 0.0))
         return self.attempts[-1]
 
+    def ask_until(self, is_final, messages, samplings, *more):
+        first = len(self.attempts)
+        any(is_final(self.ask(messages, sampling, *more)) for sampling in samplings)
+        return self.attempts[first:]
+
 
 def saved(recipe, name):
     reply = shared_data(f"replies/{name}").read_text()

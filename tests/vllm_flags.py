@@ -14,7 +14,7 @@ from parserig.core.settings import Settings
 from parserig.models.registry import RECIPES, find_recipe
 from parserig.serving.recipe import ServedRecipe
 from parserig.serving.vllm.launch import serve_flags
-from parserig.serving.workers.environments import vllm_environment
+from parserig.serving.vllm.releases import vllm_environment
 
 # What serving/vllm/server.py adds.
 RIGS_FLAGS = ["--host", "127.0.0.1", "--port", "8000", "--served-model-name", "m", "--disable-uvicorn-access-log"]

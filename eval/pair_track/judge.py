@@ -11,10 +11,10 @@ from msgspec import Meta, Struct
 from parserig.core.errors import InputError
 from parserig.core.fields import object_schema
 from parserig.core.keys import content_key
-from parserig.core.records import Attempt
+from parserig.core.records import UNANSWERED, Attempt
 from parserig.core.settings import Settings
 from parserig.eval.pair_track.results import Judgment, Remarks
-from parserig.eval.reader import GPU_MODEL
+from parserig.eval.reader import GPU_MODEL, pinned_revision
 from parserig.serving.chat.client import has_gpu, open_backend
 from parserig.serving.chat.replies import json_object
 from parserig.serving.chat.request import Backend, Request, as_data
@@ -104,7 +104,7 @@ def open_judge(name: str | None, settings: Settings) -> Backend:
         raise InputError(
             "name a vision model with --judge, as MODEL@URL, a hub id or a folder; only a GPU brings a default judge"
         )
-    return open_backend(name or GPU_MODEL, settings)
+    return open_backend(name or GPU_MODEL, settings, pinned_revision(name or GPU_MODEL))
 
 
 def request_for(image: Path, texts: Sequence[str], is_pdf: bool, max_chars: int = MAX_CHARS) -> Request:
@@ -135,6 +135,8 @@ def judgment_of(attempt: Attempt, shown: Sequence[str], parser: str) -> Judgment
     if evaluations is None:
         if attempt.finish_reason == "too_long":
             return Judgment(shown[0], error="too long for the judge's context; lower --max-chars")
+        if attempt.finish_reason == UNANSWERED:
+            return Judgment(shown[0], error=f"the judge can't take it: {attempt.error}")
         return Judgment(shown[0], error=f"no usable reply ({attempt.finish_reason}): {attempt.raw[:200]!r}")
     names = dict(zip(LABELS, shown, strict=True))
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from parserig.core.records import Attempt
+from parserig.core.records import UNANSWERED, Attempt
 from parserig.core.store import Store
 from parserig.core.suite import Question, Suite
 from parserig.eval.qa_track.entrants import Entrant
@@ -19,8 +19,13 @@ def _understood(attempt: Attempt, question: Question, reader: Reader) -> tuple[O
     return ("answered", answer) if isinstance(answer, dict) else ("unusable", attempt.raw[:1000])
 
 
-def read_parses(entrants: Sequence[Entrant], suite: Suite, reader: Reader, store: Store) -> Replies:
-    """Put every question to the reader, once for each entrant, and fill in their answers."""
+def read_parses(
+    entrants: Sequence[Entrant], suite: Suite, reader: Reader, store: Store
+) -> tuple[Replies, dict[str, str]]:
+    """Put every question to the reader, once for each entrant, and fill in their answers.
+
+    With the replies come the questions that it could not take for some entrant: by id, why.
+    """
     # A document's questions go together, while the model still holds its prefix.
     by_doc: dict[str, list[Question]] = defaultdict(list)
     for question in suite.questions:
@@ -36,7 +41,10 @@ def read_parses(entrants: Sequence[Entrant], suite: Suite, reader: Reader, store
                 asked += [(entrant, question) for question in questions]
                 requests += reader.requests(entrant.parses[doc].markdown, questions)
     replies = ask(reader.backend, requests, store, "reader")
+    untaken = {}
     for (entrant, question), attempt in zip(asked, replies.attempts, strict=True):
-        if attempt is not None:
+        if attempt and attempt.finish_reason == UNANSWERED:
+            untaken[question.id] = str(attempt.error)
+        elif attempt:
             entrant.answers[question.id] = _understood(attempt, question, reader)
-    return replies
+    return replies, untaken

@@ -150,5 +150,7 @@ class QAResult(Struct):
     notes: list[str] = []
     # The rows that were asked for, and that the run did not finish.
     unfinished: list[str] = []
+    # The questions that the reader can't take, by id, with why. No row is scored on them.
+    left_out: dict[str, str] = {}
     # In the order of each row's details.
     questions: list[ScoredQuestion] | UnsetType = UNSET

@@ -50,19 +50,26 @@ class WholePage:
 
     # Pure: fills an empty page from one reply.
     fill: Callable[[str, Page], None]
-    loops: Callable[[str], bool] = loops_in_words
     messages: Callable[[Reading], Sequence[Mapping[str, Any]]] = image_then_text
     # What is wrong with the form of a finished reply, if anything.
     flaw: Callable[[Attempt], str | None] | None = None
+    # Where the maker's client has a rule: the replies that it asks again for. It keeps the last that it gets.
+    makers_retry: Callable[[str], bool] | None = None
 
     def read(self, reading: Reading) -> None:
-        messages = self.messages(reading)
-        for sampling in samplings(reading.settings):
-            if self.is_clean(reading.ask(messages, sampling), reading.picture):
-                return
+        picture = reading.picture
+        reading.ask_until(
+            lambda attempt: self.is_clean(attempt, picture), self.messages(reading), samplings(reading.settings)
+        )
 
     def is_clean(self, attempt: Attempt, picture: Picture) -> bool:
-        return not self._fault(attempt) and (picture.blank or _has_content(self._page(attempt, 1, 1)))
+        if self._fault(attempt) or (self.makers_retry and self.makers_retry(attempt.raw)):
+            return False
+        try:
+            return picture.blank or _has_content(self._page(attempt, 1, 1))
+        except Exception:
+            # Asking again would not mend the decoder. `decode` meets the same error, and fails the page.
+            return True
 
     def decode(self, attempts: Sequence[Attempt], page: Page) -> None:
         last = attempts[-1]
@@ -75,17 +82,22 @@ class WholePage:
             setattr(page, field.name, getattr(best, field.name))
 
     def _salvage(self, attempts: Sequence[Attempt], page: Page) -> Page:
-        candidates = ((attempt, self._page(attempt, page.width, page.height)) for attempt in attempts)
-        attempt, best = max(candidates, key=lambda candidate: _worth(candidate[1]))
-        best.status = "failed" if attempts[-1].error and not _has_content(best) else "partial"
-        reason = self._fault(attempts[-1] if best.status == "failed" else attempt) or "no text came back"
-        best.error = f"{reason} (best of {len(attempts)} attempts)" if len(attempts) > 1 else reason
+        pages = [self._page(attempt, page.width, page.height) for attempt in attempts]
+        kept = max(range(len(pages)), key=lambda index: _worth(pages[index]))
+        if self.makers_retry and _has_content(pages[-1]):
+            kept = len(pages) - 1
+        best, reason = pages[kept], self._fault(attempts[kept]) or "no text came back"
+        best.status, best.error = "partial", reason
+        if kept < len(pages) - 1:
+            best.error = f"{reason} (attempt {kept + 1} of {len(pages)} is kept and not the last, since it read most)"
+        elif kept:
+            best.error = f"{reason} (the last of {len(pages)} attempts)"
         return best
 
     def _fault(self, attempt: Attempt) -> str | None:
         if attempt.error:
             return attempt.error
-        if self.loops(attempt.raw):
+        if attempt.finish_reason == "repetition" or loops_in_words(attempt.raw):
             return "the reply loops"
         if attempt.finish_reason == "length":
             return "the reply was cut off at the token limit"
@@ -94,12 +106,10 @@ class WholePage:
         return self.flaw(attempt) if self.flaw else None
 
     def _page(self, attempt: Attempt, width: float, height: float) -> Page:
-        # Repeated markup in a finished reply may be a row's empty cells, which keep the next value in its column.
-        runs_on = attempt.finish_reason != "stop" or loops_in_words(attempt.raw)
+        # What repeats in a reply that ended by itself may be on the page, so none of that is deleted.
+        text = attempt.raw if attempt.finish_reason == "stop" else without_loop(attempt.raw)
         page = Page(width, height)
-        self.fill_from(
-            structs.replace(attempt, raw=storable(without_loop(attempt.raw) if runs_on else attempt.raw)), page
-        )
+        self.fill_from(structs.replace(attempt, raw=storable(text)), page)
         return page
 
     def fill_from(self, attempt: Attempt, page: Page) -> None:

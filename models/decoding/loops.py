@@ -9,8 +9,10 @@ LONGEST_UNIT = 250
 CLOSING_LENGTH = 50
 # A row of zeros or of ditto marks is shorter.
 SHORTEST_WORDY_LOOP = 120
+# In a reply that ended by itself, fewer equal lines than this are the page's own.
+FEWEST_TURNS = 20
 
-_NOT_WORDS = re.compile(r"(?:<[^<>]*+>|[\W_])++")
+_NOT_WORDS = re.compile(r"(?:<[^<>]*+>|&#?\w{1,8};|[\W_])++")
 
 
 class Run(NamedTuple):
@@ -57,8 +59,9 @@ def words_of(reply: str) -> str:
 
 
 def loops_in_words(reply: str) -> bool:
-    """For models whose maker has no rule. Chandra's would take a form's empty cells and blank lines for loops."""
-    return any(run.length >= SHORTEST_WORDY_LOOP for run in _runs(words_of(reply).strip() or reply))
+    """For a reply that ended by itself. Chandra's rule would take a form's empty cells and blank lines for loops."""
+    runs = _runs(words_of(reply).strip() or reply)
+    return any(run.length >= max(SHORTEST_WORDY_LOOP, FEWEST_TURNS * run.unit) for run in runs)
 
 
 def without_loop(reply: str) -> str:

@@ -20,6 +20,7 @@ ENVIRONMENT = Environment(
         *("rapidocr==3.10.0", "torch==2.16.0", *WORKER_PACKAGES),
     ),
     compile_ahead=False,
+    gib=6,
 )
 
 

@@ -29,12 +29,9 @@ ENVIRONMENT = Environment(
     # paddlex insists on the desktop build, which needs a libGL that compute nodes lack.
     overlays=("opencv-contrib-python-headless==4.10.0.84",),
     compile_ahead=False,
+    gib=2,
 )
 VARIABLES = {"PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK": "True"}
-
-
-def hub_ids(*names: str) -> dict[str, str]:
-    return {f"PaddlePaddle/{name}": "main" for name in names}
 
 
 def _point_at(weights: Mapping[str, str], config: dict[str, Any]) -> dict[str, Any]:

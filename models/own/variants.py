@@ -58,16 +58,19 @@ def _overridden(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[s
 def _serving(base: Serving, own: RecipeSettings, settings: Settings) -> Serving:
     if own.model and own.model != base.model:
         # A server with the base's name has the base's weights.
-        base = structs.replace(base, model=own.model, revision="main", served_name=None)
+        base = structs.replace(base, model=own.model, revision="main", fallback=None, served_name=None)
     if named := AT_URL.fullmatch(base.model):
         allow_only(own, "a model at an endpoint", "base", "model", "prompt", "settings")
         return of_endpoint(structs.replace(base, model=named["model"]), named["url"], settings)
     if own.revision and weights_folder(base.model):
         raise InputError("revision has no meaning for a folder of weights; remove it")
     serving = configured(base, settings)
+    if own.revision and serving.folder:
+        raise InputError(f"revision has no meaning while [weights] names a folder for {base.model}; remove one")
     return structs.replace(
         serving,
         revision=own.revision or serving.revision,
+        fallback=None if own.revision else serving.fallback,
         flags=(*serving.flags, *own.flags),
         vllm=own.vllm or serving.vllm,
         gpus=own.gpus or serving.gpus,

@@ -6,24 +6,27 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import platformdirs
-import psutil
 from msgspec import Struct
 
-from parserig.api.checks import Check
 from parserig.api.models_command import models
-from parserig.core.errors import counted
+from parserig.core.checks import Check
+from parserig.core.errors import counted, some_of
 from parserig.core.extras import install_line
 from parserig.core.origin import usable_cores
-from parserig.core.settings import load_settings
-from parserig.serving.cluster.gpus import driver_cuda, find_gpus, has_nvcc
-from parserig.serving.recipe import DEFAULT_VLLM
+from parserig.core.settings import Settings, load_settings
+from parserig.core.store import Store
+from parserig.eval import small_reader
+from parserig.eval.reader import GPU_MODEL, reader_serving
+from parserig.serving.chat.client import chat_serving
+from parserig.serving.cluster.allotment import usable_memory
+from parserig.serving.cluster.gpus import Gpu, find_gpus
+from parserig.serving.vllm import weights
+from parserig.serving.vllm.downloads import of_server
+from parserig.serving.vllm.preflight import GIB, nearest_existing, node_checks
 
-GIB = 1 << 30
 # One vLLM environment, one parser's weights and the default reader's.
 CACHE_GIB = 60
 STORE_GIB = 1
-# What the default vLLM's wheels are built for.
-CUDA = 13
 
 
 class DoctorResult(Struct):
@@ -31,7 +34,7 @@ class DoctorResult(Struct):
 
 
 def _room(name: str, folder: Path, least_gib: int) -> Check:
-    existing = next(each for each in (folder.absolute(), *folder.absolute().parents) if each.exists())
+    existing = nearest_existing(folder)
     if not os.access(existing, os.W_OK):
         return Check(name, False, f"{existing} can't be written")
     free = shutil.disk_usage(existing).free / GIB
@@ -50,14 +53,18 @@ def _program(name: str, program: str, advice: str) -> Check:
     return Check(name, bool(found), found or f"no {program} on the path; {advice}")
 
 
-def _cuda() -> list[Check]:
-    newest = driver_cuda() or 0
-    old = f"; vLLM {DEFAULT_VLLM}, which serves the reader, needs CUDA {CUDA} (driver 580)" * (newest < CUDA)
-    lack = "no nvcc; chandra-2 and the default reader compile kernels on H100 and H200. Load your site's CUDA module"
-    return [
-        Check("GPU driver", not old, f"runs CUDA {newest}{old}"),
-        Check("CUDA compiler", has_nvcc(), "found" if has_nvcc() else lack),
-    ]
+def _for_servers(gpus: list[Gpu], settings: Settings) -> list[Check]:
+    """What a run's preflight would find for the reader, whose vLLM most parsers share."""
+    name = settings.reader or (GPU_MODEL if gpus else small_reader.MODEL)
+    if not (reader := reader_serving(name, settings)):
+        return node_checks(chat_serving(GPU_MODEL, settings), gpus, 0)
+    store = Store.if_any(Path(settings.out))
+    missing = [each.name for each in of_server(reader, store) if not (each.is_optional or each.is_here())]
+    folder = weights.downloaded(reader, store)
+    served = reader if reader.is_vllm else chat_serving(GPU_MODEL, settings)
+    status = f"run `parserig fetch --reader {name}` for {some_of(missing)}" if missing else "all is downloaded"
+    size = weights.weights_bytes(folder) if folder and reader.is_vllm else 0
+    return [*node_checks(served, gpus, size), Check(f"Reader {name}", not missing, status)]
 
 
 def doctor() -> DoctorResult:
@@ -65,11 +72,9 @@ def doctor() -> DoctorResult:
     settings, gpus = load_settings(), find_gpus()
     cards = ", ".join(f"{gpu.name} ({gpu.used / GIB:.0f} of {gpu.memory / GIB:.0f} GiB in use)" for gpu in gpus)
     checks = [
-        Check(
-            "CPU", True, f"{counted(usable_cores(), 'core')}, {psutil.virtual_memory().available / GIB:.0f} GiB free"
-        ),
+        Check("CPU", True, f"{counted(usable_cores(), 'core')}, {usable_memory() / GIB:.0f} GiB free"),
         Check("GPU", bool(gpus), cards or "no NVIDIA GPU is visible; served parsers need one, or --endpoint"),
-        *(_cuda() if gpus else ()),
+        *_for_servers(gpus, settings),
         _room("Store", Path(settings.out), STORE_GIB),
         _room("Cache", platformdirs.user_cache_path(), CACHE_GIB),
         _extra("Reader without a GPU", "local", "torch", "transformers", "llguidance"),

@@ -15,8 +15,8 @@ from parserig.core.store import Store
 from parserig.eval.latency import latency_row
 from parserig.eval.latency_results import LatencyResult, LatencyRow
 from parserig.eval.qa_track.results import Source
+from parserig.serving.parse.former_keys import with_commits
 from parserig.serving.parse.latency_probe import probe_latency
-from parserig.serving.parse.pipeline import pinned_identity
 from parserig.serving.parse.worker_jobs import find_outlines
 
 CALLS, MOST_CALLS = 5, 1000
@@ -57,7 +57,7 @@ def latency(
     outcomes = probe_latency(recipes, document, outline, calls, store, settings)
     result = LatencyResult(origin_now(), name, document.sha256, pages, calls)
     for recipe, outcome in zip(recipes, outcomes, strict=True):
-        source = Source("parser", document.sha256, parser=pinned_identity(recipe, store))
+        source = Source("parser", document.sha256, parser=with_commits(recipe.identity(), store))
         row = LatencyRow(source, error=outcome) if isinstance(outcome, str) else latency_row(source, outcome)
         result.parsers[recipe.name] = row
     if faults := [outcome for outcome in outcomes if isinstance(outcome, str)]:

@@ -1,20 +1,22 @@
 """`parserig models`: the parsers, and whether each is ready here."""
 
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from parserig.core.errors import InputError, RigError, counted
+from parserig.core.errors import InputError, RigError, counted, some_of
 from parserig.core.keys import digest
 from parserig.core.settings import Settings, load_settings
+from parserig.core.store import Store
 from parserig.models.fetched_prompt import Fetched
 from parserig.models.registry import find_recipe, parser_names
 from parserig.serving.cluster.choice import pool_for, this_machine
-from parserig.serving.parse.libraries import lacking
+from parserig.serving.cluster.gpus import find_gpus
 from parserig.serving.recipe import Imported, Recipe, ServedRecipe
+from parserig.serving.vllm import downloads, weights
 from parserig.serving.vllm.launch import executable, serve_flags
-from parserig.serving.vllm.weights import is_downloaded
-from parserig.serving.workers.environments import vllm_environment
+from parserig.serving.vllm.preflight import node_checks, require
 
 
 class PromptFacts(Struct):
@@ -41,8 +43,11 @@ class ParserFacts(Struct, omit_defaults=True):
     license: str
     needs: str
     ready: bool
-    # The installed revision, what the first run downloads, or why it is not ready.
+    # The installed revision, or why it is not ready.
     status: str
+    # Of a served parser.
+    revision: str | None = None
+    vllm: str | None = None
     # Only for a parser that is asked for by name.
     recipe: RecipeFacts | None = None
 
@@ -51,29 +56,28 @@ class ModelsResult(Struct):
     parsers: dict[str, ParserFacts]
 
 
-def _downloads(names: list[str]) -> str:
-    return f"the first run, or `parserig fetch`, downloads {' and '.join(names)}" if names else "all is downloaded"
-
-
-def _status(recipe: Recipe, settings: Settings) -> str:
-    """Raises InputError if it can't run here."""
-    of_library = lacking(recipe.library) if recipe.library else []
-    if not isinstance(recipe, ServedRecipe):
-        return _downloads(of_library) if of_library else recipe.identity().revision
-    serving = recipe.serving
-    pool_for(recipe.name, serving, this_machine(settings), settings)
-    # Listing downloads nothing.
-    unfetched = [
-        each for each in recipe.prompts.values() if isinstance(each, Fetched) and not each.environment.is_ready
-    ]
-    if not unfetched:
+def _status(recipe: Recipe, settings: Settings, store: Store | None) -> str:
+    """Raises RigError unless it can run here with what is here. Listing downloads nothing."""
+    needed = downloads.of_recipe(recipe, store)
+    status = "all is downloaded" if needed else recipe.identity().revision
+    if isinstance(recipe, ServedRecipe):
+        serving = recipe.serving
+        pool_for(recipe.name, serving, this_machine(settings), settings)
+        if serving.url:
+            status = f"at {serving.url}"
+        else:
+            folder = weights.downloaded(serving, store)
+            require(node_checks(serving, find_gpus(), weights.weights_bytes(folder) if folder else 0))
+            if serving.command:
+                executable(serving)
+                status = status if folder else "its weights are left to vllm.command"
+        prompts = [each for each in recipe.prompts.values() if isinstance(each, Fetched)]
+        needed += [downloads.of_environment("its prompt", each.environment) for each in prompts]
+    if missing := [each.name for each in needed if not (each.is_optional or each.is_here())]:
+        raise InputError(f"run `parserig fetch {recipe.name}` for {some_of(missing, 3)}")
+    if isinstance(recipe, ServedRecipe):
         recipe.prompt_texts()
-    if serving.url:
-        return f"at {serving.url}"
-    has_vllm = executable(serving) if serving.command else vllm_environment(serving.vllm).is_ready
-    here = {"its weights": is_downloaded(serving.model, serving.revision), f"vLLM {serving.vllm}": has_vllm}
-    here["its prompt"] = not unfetched
-    return _downloads([*(name for name, is_here in here.items() if not is_here), *of_library])
+    return status
 
 
 def _prompt_facts(prompt: str | Imported) -> PromptFacts:
@@ -92,19 +96,21 @@ def _recipe_facts(recipe: Recipe) -> RecipeFacts:
         serving = recipe.serving
         facts.prompts = {name: _prompt_facts(prompt) for name, prompt in recipe.prompts.items()}
         facts.revision, facts.vllm, facts.endpoint = serving.revision, serving.vllm or None, serving.url
-        facts.flags = serve_flags(serving)
+        facts.flags = serve_flags(serving) if serving.is_vllm else []
     return facts
 
 
 def _facts(recipe: Recipe, settings: Settings, details: RecipeFacts | None = None) -> ParserFacts:
     try:
-        ready, status = True, _status(recipe, settings)
-    except InputError as error:
-        ready, status = False, str(error).partition(". ")[0]
-    needs = "CPU"
+        ready, status = True, _status(recipe, settings, Store.if_any(Path(settings.out)))
+    except RigError as error:
+        ready, status = False, str(error).partition(". ")[0].replace("\n", "; ")
+    facts = ParserFacts(recipe.model, recipe.license, "CPU", ready, status, recipe=details)
     if isinstance(recipe, ServedRecipe):
-        needs = "an endpoint" if recipe.serving.url else counted(recipe.serving.gpus, "GPU")
-    return ParserFacts(recipe.model, recipe.license, needs, ready, status, details)
+        serving = recipe.serving
+        facts.needs = "an endpoint" if serving.url else counted(serving.gpus, "GPU")
+        facts.revision, facts.vllm = serving.revision, serving.vllm or None
+    return facts
 
 
 def names() -> list[str]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from parserig.api.arguments import check_limit, chosen_recipes
 from parserig.core.documents import Document
 from parserig.core.effort import effort_of
-from parserig.core.errors import InputError
+from parserig.core.errors import InputError, InstrumentError
 from parserig.core.files import PathLike
 from parserig.core.keys import content_key
 from parserig.core.origin import origin_now
@@ -22,8 +22,9 @@ from parserig.eval.qa_track.answering import read_parses
 from parserig.eval.qa_track.leaderboard import add_statistics
 from parserig.eval.qa_track.marking import mark
 from parserig.eval.qa_track.results import QAResult, ScoredQuestion, SuiteFacts
-from parserig.eval.reader import choose_reader, keep_reader
+from parserig.eval.reader import choose_reader, keep_reader, left_out_note
 from parserig.eval.suites.loading import load_suite
+from parserig.serving.chat.client import local_model
 from parserig.serving.parse.pipeline import parse_with_all
 
 
@@ -92,7 +93,7 @@ def qa(
     floor = entrants.floor(asked) if chosen else None
 
     documents = [Document.at(asked.path_of(doc)) for doc in asked.docs] if recipes else []
-    runs = parse_with_all(recipes, documents, store, settings)
+    runs = parse_with_all(recipes, documents, store, settings, reader=local_model(chosen.backend) if chosen else None)
     parsed = [entrants.from_parser(run.identity, asked, run.parses) for run in runs if not run.fault]
     faults = [run.fault for run in runs if run.fault]
     result = QAResult(
@@ -106,9 +107,16 @@ def qa(
         questions=[ScoredQuestion.of(question) for question in asked.questions],
     )
     if chosen and (parsed or saved):
-        replies = read_parses([*parsed, *saved, *filter(None, (floor, ceiling))], asked, chosen, store)
+        replies, untaken = read_parses([*parsed, *saved, *filter(None, (floor, ceiling))], asked, chosen, store)
         result.reader_usage = replies.usage
         faults += filter(None, [replies.fault])
+        if len(untaken) == len(asked.questions):
+            raise InstrumentError(f"the reader can take none of the questions: {next(iter(untaken.values()))}")
+        if untaken:
+            asked = asked.without(untaken)
+            result.suite, result.left_out = SuiteFacts.of(asked), untaken
+            result.questions = [ScoredQuestion.of(question) for question in asked.questions]
+            notes.append(left_out_note(untaken))
         if replies.usage.requests:
             keep_reader(whole, store, chosen)
     else:
@@ -133,8 +141,8 @@ def qa(
         limit=limit,
         out=settings.out,
     )
-    trail = Trail(command, len(asked.questions) < len(scored.questions))
-    paths = {doc: as_text(asked.path_of(doc).absolute()) for doc in asked.docs}
+    trail = Trail(command, len(asked.questions) + len(result.left_out) < len(scored.questions))
+    paths = {doc: as_text(whole.path_of(doc).absolute()) for doc in whole.docs}
     every = [*parsed, *saved, *answered, *filter(None, (floor, ceiling))]
     rows = [*result.parsers.values(), *filter(None, (result.floor, result.ceiling))]
     for entrant, row in zip(every, rows, strict=True):

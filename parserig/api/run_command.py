@@ -1,5 +1,6 @@
 """`parserig run`: parsers through the configured suites. The Slurm script calls it."""
 
+import os
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,17 +12,20 @@ from parserig.api.arguments import as_list, check_limit, chosen_recipes, configu
 from parserig.api.layout_command import layout, page_images
 from parserig.api.qa_command import qa
 from parserig.core.documents import Document
-from parserig.core.errors import InputError
+from parserig.core.errors import InputError, InstrumentError
 from parserig.core.files import PathLike
 from parserig.core.protocol import Protocol
 from parserig.core.settings import load_settings
 from parserig.core.store import Store
 from parserig.eval.qa_track.results import QAResult
+from parserig.eval.reader import choose_reader
 from parserig.eval.suites.loading import load_suite
 from parserig.layout import read_truth
 from parserig.layout.results import LayoutResult
+from parserig.serving.chat.client import local_model
 from parserig.serving.cluster.slurm import allocation_cluster, own_share
-from parserig.serving.parse.pipeline import parse_with_all
+from parserig.serving.parse.pipeline import Plan, place
+from parserig.serving.parse.readiness import unready
 
 
 class RunResult(Struct):
@@ -63,28 +67,44 @@ def run(
     if not (suite or boxed):
         raise InputError("these parsers give no boxes, and there is no QA suite; give --suite")
 
-    paths: list[Path] = []
-    if suite:
-        asked = load_suite(suite).first(limit)
+    qa_pages: list[Document] = []
+    layout_pages: list[Document] = []
+    if whole := load_suite(suite) if suite else None:
+        asked = whole.first(limit)
         asked.require_documents()
-        paths += map(asked.path_of, asked.docs)
+        qa_pages = [Document.at(asked.path_of(doc)) for doc in asked.docs]
     if truth and boxed:
         gold = read_truth(truth)
-        paths += page_images(gold.only(range(len(gold.ids))[:limit]), skip_missing=False).values()
+        images = page_images(gold.only(range(len(gold.ids))[:limit]), skip_missing=False)
+        layout_pages = [Document.at(path) for path in images.values()]
 
-    result = RunResult()
-    with allocation_cluster() if slurm else nullcontext():
-        # One pass over both tracks' pages, so that each server starts once.
-        first = parse_with_all(boxed, [Document.at(path) for path in paths], Store(Path(settings.out)), settings)
+    store, result = Store(Path(settings.out)), RunResult()
+    # One pass over both tracks' pages, so that each server starts once.
+    plan = Plan(boxed, qa_pages + layout_pages, store, settings)
+    others = Plan([recipe for recipe in recipes if recipe not in boxed], qa_pages, store, settings)
+    local_reader = None
+    if slurm:
+        # The job gets a cluster of its own.
+        os.environ.pop("RAY_ADDRESS", None)
+    if unfinished := [*plan.unfinished, *others.unfinished]:
+        if not slurm:
+            place(unfinished, None, settings)
+        if whole and settings.reader != "none":
+            local_reader = local_model(choose_reader(whole, store, settings).backend)
+        # Stopping now costs seconds. Finding out later costs a second wait in the queue.
+        if troubles := unready(unfinished, local_reader, store):
+            raise InstrumentError("\n".join(troubles.values()))
+    with allocation_cluster(store.absolute / "logs") if slurm else nullcontext():
+        first = plan.run(reader=local_reader)
         faults = {parsed.identity.name: parsed.fault for parsed in first if parsed.fault}
         if suite and (names := [recipe.name for recipe in recipes if recipe.name not in faults]):
             result.qa = qa(suite, names, reader=reader, **shared)
         if truth and (names := [recipe.name for recipe in boxed if recipe.name not in faults]):
             result.layout = layout(truth, parsers=names, **shared)
-    troubles = [
+    notes = [
         *faults.values(),
         *(each.notes[-1] for each in (result.qa, result.layout) if each and not each.complete),
     ]
-    if troubles:
-        result.complete, result.notes = False, ["\n".join(troubles)]
+    if notes:
+        result.complete, result.notes = False, ["\n".join(notes)]
     return result

@@ -8,8 +8,8 @@ from parserig.core.errors import InstrumentError
 from parserig.report.table import Table, print_tables, printable
 
 if TYPE_CHECKING:
-    from parserig.api.checks import Check
     from parserig.api.report_command import ReportResult
+    from parserig.core.checks import Check
 
 
 class _Result(Protocol):
@@ -33,7 +33,7 @@ def require_complete(result: _Result) -> None:
 
 
 def checks_table(title: str, checks: Iterable["Check"], words: tuple[str, str] = ("pass", "FAIL")) -> Table:
-    outcomes = {True: words[0], False: words[1], None: "not reached"}
+    outcomes = {True: words[0], False: words[1], None: "not run"}
     rows = [[check.name, outcomes[check.passed], check.detail.partition("\n")[0]] for check in checks]
     # A server's log reads badly in a cell.
     notes = [line for check in checks for line in check.detail.splitlines()[1:]]

@@ -10,6 +10,9 @@ from parserig.core.parses import Page
 MAX_REPLY_BYTES = 20_000_000
 PAST_REPLY_LIMIT = f"past the limit of {MAX_REPLY_BYTES // 1_000_000} MB"
 
+# The finish reason of a page or request that fails by itself on a server that is otherwise sound.
+UNANSWERED = "unanswered"
+
 _Side = Annotated[float, Meta(gt=0)]
 
 
@@ -41,7 +44,8 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     """One call to a model or library, before any conversion."""
 
     raw: str
-    # "stop" is a whole reply. Also "length", "too_long", "refused", "error", "crash", "timeout", or a server's word.
+    # "stop" is a whole reply. Also "length", "repetition" (a loop that was stopped), "too_long", "refused", "error",
+    # "crash", "timeout", UNANSWERED, or a server's word.
     finish_reason: str
     seconds: float
     stage: str = "main"
@@ -74,6 +78,10 @@ class PageRecord(Struct, frozen=True, omit_defaults=True):
     drawing: Attempt | None = None
     # How long the library that read it took to load.
     load_seconds: float | None = None
+    # Retries that were sent ahead and then not needed, without their text. They count only as cost.
+    unused: list[Attempt] = []
+    # How much less time the attempts took than the sum of theirs, for having run together.
+    overlap_seconds: float = 0.0
 
 
 class ReplyRecord(Struct, frozen=True):

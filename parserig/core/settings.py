@@ -120,10 +120,14 @@ class Settings(Struct, frozen=True):
     concurrency: Count | None = None
     workers: Count | None = None
     page_timeout: Seconds | None = None
+    # Ask again for pages and questions that have failed by themselves on a sound server.
+    retry_unanswered: bool = False
     gpus: Count | None = None
     endpoint: str | None = None
     endpoints: dict[str, EndpointSettings] = {}
     vllm: VllmSettings = VllmSettings()
+    # From hub id to a folder that holds those weights.
+    weights: dict[str, PathText] = {}
     recipes: dict[str, RecipeSettings] = {}
     prices: Prices = Prices()
     # For PDFs. It comes from an option or the environment, and goes only to the workers that open them.

@@ -54,6 +54,9 @@ class ParseFolder:
     def put(self, sha256: str, page: int, record: PageRecord) -> None:
         _save(self._path(sha256, page), record)
 
+    def remove(self, sha256: str, page: int) -> None:
+        self._path(sha256, page).unlink(missing_ok=True)
+
 
 class Store:
     def __init__(self, root: Path) -> None:
@@ -79,6 +82,11 @@ class Store:
         if not (root / MARKER).exists():
             raise InputError(f"{root} is not a run store; name the folder that --out gave, which is `runs` by default")
         return cls(root)
+
+    @classmethod
+    def if_any(cls, root: Path) -> "Store | None":
+        """For commands that only look, and so must not make one."""
+        return cls(root) if (root / MARKER).exists() else None
 
     def _keyed(self, kind: str, key: str) -> str:
         return f"{self.root}/{kind}/{key[:2]}/{key}.json"

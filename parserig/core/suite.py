@@ -1,6 +1,6 @@
 """A QA suite: documents, questions and gold."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -79,6 +79,9 @@ class Suite:
 
     def first(self, limit: int | None) -> "Suite":
         return replace(self, questions=self.questions[:limit])
+
+    def without(self, ids: Container[str]) -> "Suite":
+        return replace(self, questions=[each for each in self.questions if each.id not in ids])
 
     def without_notes(self) -> "Suite":
         """The released scorer marks keys that the reader was never asked for."""

@@ -11,14 +11,14 @@ from parserig.core.errors import InputError, InstrumentError, RigError
 from parserig.core.keys import content_key, digest
 from parserig.core.origin import Origin
 from parserig.core.progress import progress_bar
-from parserig.core.records import Attempt, ModelIdentity, ReplyRecord, Usage
+from parserig.core.records import UNANSWERED, Attempt, ModelIdentity, ReplyRecord, Usage
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.serving.chat.remote import Remote
 from parserig.serving.chat.request import Backend, IsWanted, Request
 from parserig.serving.chat.urls import AT_URL, ENDPOINT_CONCURRENCY
 from parserig.serving.cluster.choice import count_gpus, find_cluster
-from parserig.serving.recipe import Serving
+from parserig.serving.recipe import DEFAULT_VLLM, Serving
 from parserig.serving.vllm.launch import at_endpoint, configured
 from parserig.serving.vllm.weights import hub_commit, weights_folder
 
@@ -28,7 +28,7 @@ _CHAT_FLAGS = (
     # Left free, a model may fill its whole reply with white space.
     *("--structured-outputs-config", '{"backend":"guidance","disable_any_whitespace":true}'),
 )
-_CHAT_TUNING = ("--enable-prefix-caching", "--enable-prompt-tokens-details", "--max-num-seqs", "64")
+_CHAT_TUNING = ("--enable-prefix-caching", "--enable-prompt-tokens-details")
 
 
 @dataclass
@@ -45,12 +45,14 @@ def _endpoint(model: str, url: str, settings: Settings) -> Backend:
     return Remote(identity, serving, settings)
 
 
-def chat_serving(name: str, settings: Settings, revision: str | None = None) -> Serving:
-    return configured(Serving(name, revision or "main", _CHAT_FLAGS, _CHAT_TUNING, runs_on_cpu=True), settings)
+def chat_serving(name: str, settings: Settings, revision: str | None = None, vllm: str = DEFAULT_VLLM) -> Serving:
+    return configured(
+        Serving(name, revision or "main", _CHAT_FLAGS, _CHAT_TUNING, vllm=vllm, runs_on_cpu=True), settings
+    )
 
 
 def _served(serving: Serving, settings: Settings, is_pinned: bool) -> Backend:
-    if not (is_pinned or weights_folder(serving.model)):
+    if not (is_pinned or serving.folder or weights_folder(serving.model)):
         try:
             serving = replace(serving, revision=hub_commit(serving.model, serving.revision))
         except RigError:
@@ -65,7 +67,9 @@ def has_gpu(settings: Settings) -> bool:
     return count_gpus(find_cluster(settings), settings) > 0
 
 
-def open_backend(name: str, settings: Settings, revision: str | None = None, backend: str | None = None) -> Backend:
+def open_backend(
+    name: str, settings: Settings, revision: str | None = None, backend: str | None = None, vllm: str = DEFAULT_VLLM
+) -> Backend:
     """`name` is MODEL@URL, a hub id or a folder of weights. No model loads or connects until it is asked.
 
     Weights run on the `backend` that is given; else on vLLM, given a GPU or a vllm.command; else on transformers.
@@ -74,12 +78,19 @@ def open_backend(name: str, settings: Settings, revision: str | None = None, bac
         return _endpoint(named["model"], named["url"], settings)
     if "@" in name or "://" in name:
         raise InputError("name a model as MODEL@http(s)://HOST/v1, as a hub id, or as a folder")
-    serving = chat_serving(name, settings, revision)
+    serving = chat_serving(name, settings, revision, vllm)
     if backend == "vllm" or (not backend and (serving.command or has_gpu(settings))):
         return _served(serving, settings, is_pinned=serving.revision == revision)
     from parserig.serving.chat.embedded import Embedded
 
-    return Embedded(name, revision)
+    return Embedded(serving.folder or name, revision)
+
+
+def local_model(backend: Backend) -> Serving | None:
+    """What the rig must have here to run it. None for an endpoint."""
+    if isinstance(backend, Remote):
+        return None if backend.serving.url else backend.serving
+    return Serving(backend.identity.name, backend.identity.revision or "main", vllm="")
 
 
 def ask(
@@ -99,6 +110,9 @@ def ask(
     keys = [digest(model_key + msgspec.json.encode(request, enc_hook=lambda image: image.name)) for request in requests]
     distinct = dict(zip(keys, requests, strict=True))
     known = {key: record.attempt for key in distinct if (record := store.reply(key))}
+    answered = {key: attempt for key, attempt in known.items() if attempt.finish_reason != UNANSWERED}
+    if isinstance(backend, Remote) and backend.retries_unanswered:
+        known = dict(answered)
     indexes = defaultdict(list)
     for index, key in enumerate(keys):
         indexes[key].append(index)
@@ -118,7 +132,7 @@ def ask(
                 # An empty reply is a server's doing, such as a short context, and it may be mended by the next run.
                 may_change = not attempt.raw.strip() and backend.identity.backend == "endpoint"
                 key = missing[index]
-                if not may_change and distinct[key].accepts(attempt):
+                if attempt.finish_reason == UNANSWERED or (not may_change and distinct[key].accepts(attempt)):
                     store.put_reply(key, ReplyRecord(backend.identity, attempt, origin))
                 known[key] = attempt
                 for each in indexes[key]:
@@ -126,7 +140,9 @@ def ask(
                 bar.update()
 
             try:
-                backend.answer([distinct[key] for key in missing], keep, store, lambda index: wanted(missing[index]))
+                backend.answer(
+                    [distinct[key] for key in missing], keep, store, lambda index: wanted(missing[index]), len(answered)
+                )
             except InstrumentError as error:
                 fault = str(error)
 

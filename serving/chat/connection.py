@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import httpx
 import msgspec
@@ -18,7 +18,8 @@ from msgspec import Struct
 from parserig.core.errors import InputError, InstrumentError, some_of
 from parserig.core.records import MAX_REPLY_BYTES, PAST_REPLY_LIMIT, Attempt
 from parserig.core.settings import EndpointSettings
-from parserig.serving.cluster.jobs import TransientError
+from parserig.serving.chat.completions import STREAMING, Completion, StopEarly, Stream
+from parserig.serving.cluster.jobs import RequestFailed, TimedOut, TransientError
 
 LONGEST_WAIT = 300.0
 
@@ -27,35 +28,17 @@ _TOO_LONG = re.compile(
     r"|(?:prompt|input) is too long|max_(?:completion_)?tokens.{0,40}too large",
     re.IGNORECASE,
 )
-# Servers other than vLLM and OpenAI have their own words for why a reply ended.
-_FINISH_REASONS = dict.fromkeys(("", "eos", "eos_token", "end_turn", "stop_sequence"), "stop") | {
-    "max_tokens": "length"
-}
+# These say nothing about the request.
+_BUSY = (409, 425, 429, 503, 529)
 _BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=30) + tenacity.wait_random(0, 0.25)
 
 
-class _Message(Struct):
-    content: str | None = None
-
-
-class _Choice(Struct):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _PromptDetails(Struct):
-    cached_tokens: int | None = None
-
-
-class _Usage(Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    prompt_tokens_details: _PromptDetails | None = None
-
-
-class _Completion(Struct):
-    choices: list[_Choice]
-    usage: _Usage | None = None
+class _Call(NamedTuple):
+    path: str
+    body: bytes | None
+    shape: Any
+    timeout: float | None = None
+    stop_early: StopEarly | None = None
 
 
 class _Model(Struct):
@@ -76,11 +59,11 @@ class _Retryable(TransientError):
         self.retry_after = retry_after
 
 
-class Unanswered(_Retryable):
-    """No reply at all: the connection broke, or the time ran out."""
+class _Faulted(_Retryable, RequestFailed):
+    """The server erred, or the connection broke."""
 
 
-class Refused(TransientError):
+class Refused(RequestFailed):
     """A request that the endpoint will never take."""
 
 
@@ -142,6 +125,7 @@ class Connection:
         self._tls = httpx.create_ssl_context()
         # A client per slot: one shared pool takes time for every request in proportion to its size.
         self._slots = threading.Semaphore(concurrency)
+        self._concurrency, self._wanting = concurrency, set[object]()
         self._idle: deque[httpx.Client] = deque()
 
     def _new_client(self) -> httpx.Client:
@@ -149,14 +133,18 @@ class Connection:
         return httpx.Client(
             headers={"Content-Type": "application/json"}
             | ({"Authorization": f"Bearer {self._key}"} if self._key else {}),
-            timeout=httpx.Timeout(self._timeout, connect=min(10, self._timeout)),
             verify=self._tls,
             # Documents meant for this machine must not go to the environment's proxy.
             trust_env=not (host in ("localhost", "::1", "0.0.0.0") or host.startswith("127.")),
         )
 
+    @property
+    def free_slots(self) -> int:
+        return max(0, self._concurrency - len(self._wanting))
+
     @contextmanager
     def _slot(self) -> Iterator[httpx.Client]:
+        self._wanting.add(call := object())
         with self._slots:
             try:
                 http = self._idle.pop()
@@ -166,6 +154,7 @@ class Connection:
                 yield http
             finally:
                 self._idle.append(http)
+                self._wanting.remove(call)
                 if self._stopping.is_set():
                     self.close()
 
@@ -179,55 +168,83 @@ class Connection:
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[key]") if self._key else text
 
-    def _receive(self, response: httpx.Response, started: float) -> bytes:
-        """httpx times each read, so by itself it would follow a reply that never ends."""
-        content = bytearray()
+    def _receive(self, response: httpx.Response, deadline: float, stream: Stream | None) -> bytes | None:
+        """The body, or None if it was events, which go to `stream`. A server may ignore our wish for those."""
+        content, has_events = bytearray(), False
         for chunk in response.iter_bytes():
             content += chunk
-            if len(content) > MAX_REPLY_BYTES:
+            if stream and response.is_success and (has_events or content.lstrip()[:1] not in b"{"):
+                has_events = True
+                if b"\n" in chunk:
+                    *lines, content = content.split(b"\n")
+                    if not all(stream.takes_more_after(bytes(line)) for line in lines):
+                        return None
+            if len(content) + len(stream.text if stream else "") > MAX_REPLY_BYTES:
                 if response.is_success:
                     raise _Oversized(f"the reply of {self._url} is {PAST_REPLY_LIMIT}")
                 break
-            if time.perf_counter() - started > self._timeout:
+            # httpx times each read, so by itself it would follow a reply that never ends.
+            if time.perf_counter() > deadline:
                 raise httpx.ReadTimeout("timed out")
-        return bytes(content)
+        return None if has_events else bytes(content)
 
-    def _call_once(self, http: httpx.Client, path: str, body: bytes | None, shape: Any) -> tuple[Any, float, float]:
+    def _failure(self, path: str, status: int, text: str, wait: float = 0.0) -> InstrumentError:
+        text = self._without_key(text)
+        message = f"{self._url}/{path} answered HTTP {status}: {text[:400]}"
+        if status in (408, 409, 425, 429) or status >= 500:
+            if wait > LONGEST_WAIT:
+                return InstrumentError(f"{message}. It asks for a wait of {wait:.0f} s; run again after that")
+            is_busy = wait > 0 or status in _BUSY
+            return (_Retryable if is_busy else _Faulted)(message, wait)
+        if status == 413 or (status in (400, 422) and _TOO_LONG.search(text)):
+            return _TooLong(message)
+        if status in (400, 422):
+            return Refused(f"{message}. If it names a parameter, see `omit` and `body` in docs/settings.md")
+        if status in (401, 403):
+            return InstrumentError(f'{message}. Set key_env under [endpoints."{self._url}"] in parserig.toml')
+        return InstrumentError(f"{message}. Check the URL, which usually ends in /v1")
+
+    def _exchange(self, http: httpx.Client, call: _Call) -> Any:
+        url, seconds = f"{self._url}/{call.path}", call.timeout or self._timeout
+        stream = Stream(call.stop_early) if call.stop_early else None
+        method, timeout = "GET" if call.body is None else "POST", httpx.Timeout(seconds, connect=min(10, seconds))
+        deadline = time.perf_counter() + seconds
+        try:
+            # Leaving this block early closes the connection, and vLLM then drops the request.
+            with http.stream(method, url, content=call.body, timeout=timeout) as response:
+                content = self._receive(response, deadline, stream)
+            if content is not None:
+                if not response.is_success:
+                    text = content.decode(errors="replace")
+                    raise self._failure(call.path, response.status_code, text, _retry_after(response))
+                return msgspec.json.decode(content, type=call.shape)
+        except httpx.HTTPError as error:
+            message = f"no answer from {self._url} ({self._without_key(str(error) or type(error).__name__)})"
+            # Waiting that long again is left to the dispatcher, which first frees the server of other work.
+            if isinstance(error, httpx.ReadTimeout) and call.shape is Completion:
+                raise TimedOut(f"no answer from {self._url} within {seconds:g} s") from None
+            is_unreached = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            raise (_Retryable if is_unreached else _Faulted)(message) from None
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise _Faulted(f"{url} did not answer in OpenAI's format ({error})") from None
+        assert stream
+        if failed := stream.error:
+            raise self._failure(call.path, failed.code if isinstance(failed.code, int) else 500, failed.message)
+        return stream.completion()
+
+    def _call_once(self, http: httpx.Client, call: _Call) -> tuple[Any, float, float]:
         if self._stopping.is_set():
             raise InstrumentError("the run was stopped")
         started, share = time.perf_counter(), self._busy.mark(+1)
         try:
-            with http.stream("GET" if body is None else "POST", f"{self._url}/{path}", content=body) as response:
-                content = self._receive(response, started)
-        except httpx.HTTPError as error:
-            reason = self._without_key(str(error) or type(error).__name__)
-            raise Unanswered(f"no answer from {self._url} ({reason})") from None
+            value = self._exchange(http, call)
         finally:
             share = self._busy.mark(-1) - share
-        status = response.status_code
-        if response.is_success:
-            try:
-                value = msgspec.json.decode(content, type=shape)
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-                raise _Retryable(f"{self._url}/{path} did not answer in OpenAI's format ({error})") from None
-            if isinstance(value, _Completion) and _was_dropped(value):
-                raise _Retryable(f"{self._url} gave up on a request")
-            return value, time.perf_counter() - started, share
-        text = self._without_key(content.decode(errors="replace"))
-        message = f"{self._url}/{path} answered HTTP {status}: {text[:400]}"
-        if status in (408, 409, 425, 429) or status >= 500:
-            if (wait := _retry_after(response)) > LONGEST_WAIT:
-                raise InstrumentError(f"{message}. It asks for a wait of {wait:.0f} s; run again after that")
-            raise _Retryable(message, wait)
-        if status == 413 or (status in (400, 422) and _TOO_LONG.search(text)):
-            raise _TooLong(message)
-        if status in (400, 422):
-            raise Refused(f"{message}. If it names a parameter, see `omit` and `body` in docs/settings.md")
-        if status in (401, 403):
-            raise InstrumentError(f'{message}. Set key_env under [endpoints."{self._url}"] in parserig.toml')
-        raise InstrumentError(f"{message}. Check the URL, which usually ends in /v1")
+        if isinstance(value, Completion) and value.was_dropped:
+            raise _Faulted(f"{self._url} gave up on a request")
+        return value, time.perf_counter() - started, share
 
-    def _call(self, path: str, body: bytes | None, shape: Any) -> tuple[Any, float, float]:
+    def _call(self, call: _Call) -> tuple[Any, float, float]:
         """The reply, its seconds, and its share of the busy time. The slot is held while backing off."""
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_Retryable),
@@ -237,14 +254,14 @@ class Connection:
             reraise=True,
         )
         with self._slot() as http:
-            return retrying(self._call_once, http, path, body, shape)
+            return retrying(self._call_once, http, call)
 
     def _sleep(self, seconds: float) -> None:
         self._stopping.wait(seconds)
 
     def choose_model(self, name: str, alias: str | None = None) -> None:
         """Another job may own the port, and it must get no document."""
-        listed = {model.id: model.root for model in self._call("models", None, _Models)[0].data}
+        listed = {model.id: model.root for model in self._call(_Call("models", None, _Models))[0].data}
         # Gemini lists its models under `models/`, and Ollama adds a default tag.
         if listed.keys() & {name, f"models/{name}", f"{name}:latest"}:
             self._model = name
@@ -255,35 +272,23 @@ class Connection:
         else:
             raise InputError(f"{self._url} does not serve {name!r}; it has {some_of(listed) or 'no models'}")
 
-    def complete(self, request: Mapping[str, Any]) -> Attempt:
-        body = {"model": self._model, **request, **self._settings.body}
-        return self._complete({name: value for name, value in body.items() if name not in self._settings.omit})
-
-    def _complete(self, body: dict[str, Any]) -> Attempt:
-        try:
-            completion, seconds, share = self._call("chat/completions", msgspec.json.encode(body), _Completion)
-        except _Oversized as error:
-            return Attempt("", "error", 0.0, error=str(error))
-        except _TooLong as error:
-            if "max_tokens" not in body:
-                return Attempt("", "too_long", 0.0, error=str(error))
-            # The room kept for the reply counts against the context, and the document itself may well fit.
-            return self._complete({name: value for name, value in body.items() if name != "max_tokens"})
-        choice, usage = completion.choices[0], completion.usage or _Usage()
-        reason = (choice.finish_reason or "").lower()
-        return Attempt(
-            choice.message.content or "",
-            _FINISH_REASONS.get(reason, reason),
-            seconds,
-            input_tokens=usage.prompt_tokens or 0,
-            cached_tokens=(usage.prompt_tokens_details or _PromptDetails()).cached_tokens or 0,
-            output_tokens=usage.completion_tokens or 0,
-            server_seconds=share,
-        )
-
-
-def _was_dropped(completion: _Completion) -> bool:
-    return not completion.choices or completion.choices[0].finish_reason in ("abort", "error")
+    def complete(
+        self, request: Mapping[str, Any], timeout: float | None = None, stop_early: StopEarly | None = None
+    ) -> Attempt:
+        """With `stop_early`, the reply is streamed, unless the endpoint's settings omit `stream`."""
+        streaming = STREAMING if stop_early and "stream" not in self._settings.omit else {}
+        body = {"model": self._model, **request, **streaming, **self._settings.body}
+        body = {name: value for name, value in body.items() if name not in self._settings.omit}
+        while True:
+            call = _Call("chat/completions", msgspec.json.encode(body), Completion, timeout, stop_early)
+            try:
+                return Completion.attempt(*self._call(call))
+            except _Oversized as error:
+                return Attempt("", "error", 0.0, error=str(error))
+            except _TooLong as error:
+                # The room kept for the reply counts against the context, and the document itself may well fit.
+                if body.pop("max_tokens", None) is None:
+                    return Attempt("", "too_long", 0.0, error=str(error))
 
 
 class _Image(Struct):
@@ -314,7 +319,7 @@ class ImageConnection(Connection):
             files={"image": ("page.png", png, "image/png"), "mask": ("mask.png", mask, "image/png")},
             headers={"Content-Type": self._FORM_TYPE},
         )
-        images: _Images = self._call("images/edits", form.read(), _Images)[0]
+        images: _Images = self._call(_Call("images/edits", form.read(), _Images))[0]
         return images.data[0].b64_json
 
 

@@ -15,12 +15,15 @@ from parserig.core.store import Store
 from parserig.serving.chat.request import IsWanted, Keep, Request, chat_messages
 from parserig.serving.cluster.choice import find_cluster, pool_for
 from parserig.serving.cluster.dispatcher import run_jobs
-from parserig.serving.cluster.jobs import Job, Resources
+from parserig.serving.cluster.jobs import Job, Replica, Resources
 from parserig.serving.cluster.local import LocalCluster
 from parserig.serving.recipe import Serving
-from parserig.serving.vllm.served_model import SERVED_SECONDS, Route, ServedModel
+from parserig.serving.vllm.launch import SERVED_SECONDS
+from parserig.serving.vllm.served_model import Route, ServedModel, unanswered
 
 ENDPOINT_SECONDS = 300
+# A large reader takes minutes to start, in which one that runs answers about so many.
+REQUESTS_WORTH_A_SERVER = 1000
 TRIES_FOR_A_USABLE_REPLY = 3
 # At temperature 0, the same words would get the same reply.
 _REMINDER = "\n\nKeep the reply short, and give it in exactly the form that was asked for."
@@ -28,26 +31,37 @@ _COSTS = ("seconds", "input_tokens", "cached_tokens", "output_tokens")
 _CANARY = Request("Answer briefly.", "The gate is green.", "What colour is the gate?", max_tokens=16)
 
 
-class _ChatReplica:
+class _ChatReplica(Replica):
     def __init__(self, route: Route, extras: Mapping[str, Any], resources: Resources) -> None:
-        self._model, self._extras = ServedModel(route, resources), extras
+        self._model, self._extras = ServedModel(route, resources, self._garbage), extras
+        self._is_ours = not route.serving.url
 
-    def _complete(self, request: Request) -> Attempt:
+    def _complete(self, request: Request, timeout: float | None = None) -> Attempt:
         body = {"messages": chat_messages(request), "temperature": 0, "max_tokens": request.max_tokens, **self._extras}
         if request.schema is not None:
             body["response_format"] = {
                 "type": "json_schema",
                 "json_schema": {"name": "answer", "schema": request.schema},
             }
-        return self._model.complete(body)
+        return self._model.complete(body, timeout)
 
-    def _garbage(self) -> str | None:
-        """Only a broken server fails this. How good the model is shows in the ceiling row."""
-        reply = self._complete(_CANARY).raw
-        return None if re.search(r"[A-Za-z]{2}", reply) else f"answered a simple question with {reply!r}"
+    def _garbage(self, timeout: float | None) -> str | None:
+        """Only a broken server fails this, and of an endpoint we ask only that it answers.
 
-    def start(self) -> None:
-        self._model.start(self._garbage)
+        How good the model is shows in the ceiling row.
+        """
+        reply = self._complete(_CANARY, timeout).raw
+        is_sound = not self._is_ours or re.search(r"[A-Za-z]{2}", reply)
+        return None if is_sound else f"answered a simple question with {reply!r}"
+
+    def window(self) -> int:
+        return self._model.sizing.window
+
+    def start(self) -> Origin:
+        return self._model.start()
+
+    def check(self) -> None:
+        self._model.check()
 
     def perform(self, request: Request | None) -> tuple[Attempt, Origin] | None:
         if request is None:
@@ -87,10 +101,12 @@ def send_all(
     is_wanted: IsWanted,
     store: Store,
     settings: Settings,
+    answered_before: int,
 ) -> None:
     cluster = LocalCluster() if serving.url else find_cluster(settings)
     pool = pool_for(name, serving, cluster, settings)
     route = Route.to(name, serving, ENDPOINT_SECONDS if serving.url else SERVED_SECONDS, store, settings)
+    timeout = route.endpoint.timeout or route.timeout
     extras = {} if serving.url else {"chat_template_kwargs": {"enable_thinking": False}}
     job = Job(
         name,
@@ -100,7 +116,10 @@ def send_all(
         pool,
         takes=serving.gpus if pool == "gpu" else 1,
         window=route.window,
-        worth=route.window,
+        worth=REQUESTS_WORTH_A_SERVER,
+        is_checked=not serving.url,
+        keep_failure=lambda index, error, origin: keep(index, unanswered(error, timeout), origin),
+        done_before=answered_before,
         # One server computes a document's prefix for all its questions.
         affinity=lambda request: request and (request.document, request.images),
     )

@@ -12,9 +12,10 @@ from parserig.serving.recipe import Serving
 class Remote:
     def __init__(self, identity: ModelIdentity, serving: Serving, settings: Settings) -> None:
         self.identity, self.serving, self._settings = identity, serving, settings
+        self.retries_unanswered = settings.retry_unanswered
 
-    def answer(self, requests: Sequence[Request], keep: Keep, store: Store, is_wanted: IsWanted) -> None:
+    def answer(self, requests: Sequence[Request], keep: Keep, store: Store, is_wanted: IsWanted, answered: int) -> None:
         # Late, since a run that only rescores needs no HTTP.
         from parserig.serving.chat.job import send_all
 
-        send_all(self.identity.name, self.serving, requests, keep, is_wanted, store, self._settings)
+        send_all(self.identity.name, self.serving, requests, keep, is_wanted, store, self._settings, answered)

@@ -49,8 +49,11 @@ IsWanted = Callable[[int], bool]
 class Backend(Protocol):
     identity: ModelIdentity
 
-    def answer(self, requests: Sequence[Request], keep: Keep, store: Store, is_wanted: IsWanted) -> None:
-        """Raises InstrumentError, after keeping what it could, if a wanted request got no answer."""
+    def answer(self, requests: Sequence[Request], keep: Keep, store: Store, is_wanted: IsWanted, answered: int) -> None:
+        """Raises InstrumentError, after keeping what it could, if a wanted request got no answer.
+
+        `answered` is how many requests like these the store already has replies to.
+        """
 
 
 def as_data(text: str, beside: str = "") -> str:

@@ -24,9 +24,9 @@ def find_cluster(settings: Settings) -> Cluster:
 
 
 def count_gpus(cluster: Cluster, settings: Settings) -> int:
-    """Those that the run may use. Ray would wait for ever for more than it has."""
+    """Those that the run may use now. A cluster that can't grow would have it wait for ever for more."""
     total = sum(node.gpus for node in cluster.nodes())
-    if settings.gpus and settings.gpus > total:
+    if settings.gpus and settings.gpus > total and not cluster.may_grow:
         raise InputError(f"the run asks for {counted(settings.gpus, 'GPU')}, and {cluster.name} has {total}")
     return settings.gpus or total
 
@@ -39,6 +39,8 @@ def pool_for(name: str, serving: Serving, cluster: Cluster, settings: Settings) 
         return "gpu"
     if not most and serving.gpus == 1 and serving.runs_on_cpu and serving.command:
         return "cpu_server"
+    if cluster.may_grow and serving.gpus <= (settings.gpus or serving.gpus):
+        return "gpu"
     if most:
         raise InputError(f"{name} needs {serving.gpus} GPUs on one node, and the run has at most {most} on any")
     raise InputError(

@@ -1,42 +1,45 @@
 """This machine's NVIDIA GPUs, as the driver reports them."""
 
-import os
-import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 
 import pynvml
 from msgspec import Struct
 
+from parserig.serving.cluster.allotment import allotted_devices, slurms_devices
+
 
 class Gpu(Struct, frozen=True):
-    # As CUDA_VISIBLE_DEVICES spells it.
+    # As CUDA_VISIBLE_DEVICES spells it: by its index, which every vLLM can read, unless it is a MIG slice.
     id: str
     name: str
     memory: int
     used: int
 
 
+def _handle(device: str) -> object:
+    if device.isdecimal():
+        return pynvml.nvmlDeviceGetHandleByIndex(int(device))
+    # CUDA takes the start of a UUID for the whole.
+    for handle in map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount())):
+        if pynvml.nvmlDeviceGetUUID(handle).startswith(device):
+            return handle
+    return pynvml.nvmlDeviceGetHandleByUUID(device)
+
+
 def _describe(device: str) -> Gpu:
-    handle = (
-        pynvml.nvmlDeviceGetHandleByIndex(int(device))
-        if device.isdecimal()
-        else pynvml.nvmlDeviceGetHandleByUUID(device)
-    )
+    handle = _handle(device)
     memory = pynvml.nvmlDeviceGetMemoryInfo(handle)
-    return Gpu(device, pynvml.nvmlDeviceGetName(handle), memory.total, memory.used)
+    name = device if device.startswith("MIG-") else str(pynvml.nvmlDeviceGetIndex(handle))
+    return Gpu(name, pynvml.nvmlDeviceGetName(handle), memory.total, memory.used)
 
 
-def allotted_devices() -> list[str] | None:
-    """What CUDA_VISIBLE_DEVICES allows, if it is set. CUDA stops at the first entry that names no device."""
-    if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return None
-    devices = []
-    for device in map(str.strip, listed.split(",")):
-        if not (device.isdecimal() or device.startswith(("GPU-", "MIG-"))):
-            break
-        devices.append(device)
-    return devices
+def _own_devices() -> Sequence[str]:
+    if (devices := allotted_devices()) is not None:
+        return devices
+    visible, granted = pynvml.nvmlDeviceGetCount(), slurms_devices()
+    # Where Slurm hides the node's other GPUs, it also numbers the job's own from 0.
+    return granted if granted and len(granted) < visible else [str(index) for index in range(visible)]
 
 
 def find_gpus(devices: Sequence[str] | None = None) -> list[Gpu]:
@@ -44,24 +47,16 @@ def find_gpus(devices: Sequence[str] | None = None) -> list[Gpu]:
     found = []
     with suppress(pynvml.NVMLError):
         pynvml.nvmlInit()
-        if devices is None:
-            devices = allotted_devices()
-        for device in map(str, range(pynvml.nvmlDeviceGetCount())) if devices is None else devices:
+        for device in _own_devices() if devices is None else devices:
             # A MIG slice or a device that another user holds may refuse to describe itself.
             with suppress(pynvml.NVMLError):
                 found.append(_describe(device))
     return found
 
 
-def has_nvcc() -> bool:
-    """Where FlashInfer and DeepGEMM look for CUDA's compiler."""
-    homes = (os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda")
-    return any(map(shutil.which, ["nvcc", *(f"{home}/bin/nvcc" for home in homes if home)]))
-
-
 def driver_cuda() -> int | None:
-    """The newest major version of CUDA that the driver runs."""
+    """The newest major version of CUDA that the driver runs, with a forward-compatibility library if one is loaded."""
     with suppress(pynvml.NVMLError):
         pynvml.nvmlInit()
-        return int(pynvml.nvmlSystemGetCudaDriverVersion()) // 1000
+        return int(pynvml.nvmlSystemGetCudaDriverVersion_v2()) // 1000
     return None

@@ -9,8 +9,8 @@ from concurrent.futures import Future
 from typing import Any
 
 from parserig.core.errors import InstrumentError, RigError
-from parserig.serving.cluster.jobs import Job, Node, Replica, ReplicaLost, Resources
-from parserig.serving.cluster.ray_settings import driver_environment, require_ray
+from parserig.serving.cluster.jobs import Claim, Job, Node, Replica, ReplicaLost, Resources
+from parserig.serving.cluster.ray_settings import FIXED_SIZE, driver_environment, require_ray
 
 require_ray()
 # Ray reads these as it is imported.
@@ -51,17 +51,18 @@ def _future_of(reference: Any) -> Future[Any]:
 
 
 class _RayHandle:
-    def __init__(self, job: Job, cores: int) -> None:
+    def __init__(self, job: Job, claim: Claim) -> None:
         self._actor = _Actor.options(
-            # A server that waited for cores would keep its GPU idle, so the dispatcher leaves it some instead.
-            num_cpus=cores if job.pool == "cpu" else 0,
-            num_gpus=job.takes if job.pool == "gpu" else 0,
-            max_concurrency=job.window + 2,
+            num_cpus=claim.cores,
+            num_gpus=claim.gpus,
+            memory=claim.memory or None,
+            # Its tasks, and `start`, `check` and `close` beside them.
+            max_concurrency=job.window + 3,
             # Servers are packed, which keeps whole nodes free for tensor parallelism.
             scheduling_strategy="SPREAD" if job.pool == "cpu" else "DEFAULT",
             enable_task_events=False,
-        ).remote(job.replica, cores)
-        self.placed = _future_of(self._actor.__ray_ready__.remote())
+        ).remote(job.replica, claim.threads)
+        self.placed = self.call("window")
 
     def call(self, method: str, *arguments: object) -> Future[Any]:
         return _future_of(self._actor.call.remote(method, *arguments))
@@ -94,6 +95,10 @@ class RayCluster:
     def leave(self) -> None:
         ray.shutdown()
 
+    @property
+    def may_grow(self) -> bool:
+        return FIXED_SIZE not in ray.cluster_resources()
+
     def nodes(self) -> list[Node]:
         return [
             Node(
@@ -103,5 +108,5 @@ class RayCluster:
             if node["Alive"]
         ]
 
-    def open(self, job: Job, cores: int) -> _RayHandle:
-        return _RayHandle(job, cores)
+    def open(self, job: Job, claim: Claim) -> _RayHandle:
+        return _RayHandle(job, claim)

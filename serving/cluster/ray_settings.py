@@ -12,6 +12,8 @@ from parserig.core.extras import install_line
 from parserig.core.files import write_atomically
 from parserig.serving.workers.processes import HOME_VARIABLE
 
+# A custom resource that marks the clusters which the rig starts. No node will join those.
+FIXED_SIZE = "parserig_fixed_size"
 _SILENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # A head still reports that reports are off. What is no URL opens no socket.

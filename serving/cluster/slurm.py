@@ -1,7 +1,6 @@
 """A Slurm allocation as a Ray cluster."""
 
 import os
-import secrets
 import signal
 import socket
 import subprocess
@@ -14,9 +13,11 @@ from pathlib import Path
 from parserig.core.errors import InputError, InstrumentError, counted
 from parserig.core.origin import usable_cores
 from parserig.core.progress import say
-from parserig.serving.cluster.gpus import allotted_devices
-from parserig.serving.cluster.ray_node import START_SECONDS, new_scratch, ray_node
-from parserig.serving.workers.processes import LOOPBACK, free_port
+from parserig.serving.cluster.allotment import allotted_devices, slurms_devices, usable_memory
+from parserig.serving.cluster.gpus import find_gpus
+from parserig.serving.cluster.jobs import Node
+from parserig.serving.cluster.ray_node import START_SECONDS, START_TRIES, new_scratch, private_head, ray_node
+from parserig.serving.workers.processes import LOOPBACK
 
 MOST_REQUEUES = 20
 
@@ -44,8 +45,13 @@ def _requeue(*_: object) -> None:
     subprocess.run(["scontrol", "requeue", job])
 
 
-def _resources() -> tuple[int, int]:
-    return min(usable_cores(), int(os.environ.get("SLURM_CPUS_ON_NODE", usable_cores()))), len(allotted_devices() or ())
+def _own_part(host: str) -> tuple[Node, dict[str, str]]:
+    """What the job has of this node, and the variable that tells Ray which GPUs those are."""
+    cores = min(usable_cores(), int(os.environ.get("SLURM_CPUS_ON_NODE", usable_cores())))
+    # With no driver to ask, as outside a container, the variables are taken at their word.
+    listed = allotted_devices()
+    gpus = [gpu.id for gpu in find_gpus()] or (slurms_devices() if listed is None else listed) or []
+    return Node(host, cores, usable_memory(), len(gpus)), {"CUDA_VISIBLE_DEVICES": ",".join(gpus)}
 
 
 def _address_towards(host: str) -> str:
@@ -78,11 +84,12 @@ def _node_address(node: str) -> str:
 
 
 @contextmanager
-def _joined(nodes: Sequence[str], address: str, scratch: Path) -> Iterator["subprocess.Popen[bytes]"]:
+def _joined(nodes: Sequence[str], address: str, scratch: Path, logs: Path) -> Iterator["subprocess.Popen[bytes]"]:
     """srun passes the end of its input on to each node, which then stops, however this process ended."""
     cores = [f"--cpus-per-task={count}"] if (count := os.environ.get("SLURM_CPUS_PER_TASK")) else []
     step = [f"--nodes={len(nodes)}", f"--ntasks={len(nodes)}", f"--nodelist={','.join(nodes)}", *cores]
-    command = ["srun", "--overlap", "--export=ALL", *step, sys.executable, "-P", "-m", __name__, address, str(scratch)]
+    node = [sys.executable, "-P", "-m", __name__, address, str(scratch), str(logs)]
+    command = ["srun", "--overlap", "--export=ALL", *step, *node]
     srun = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=sys.stderr)
     try:
         yield srun
@@ -93,39 +100,37 @@ def _joined(nodes: Sequence[str], address: str, scratch: Path) -> Iterator["subp
 
 
 @contextmanager
-def allocation_cluster() -> Iterator[None]:
+def allocation_cluster(logs: Path) -> Iterator[None]:
     """Ray across the job's nodes, with ports and a token of its own. RAY_ADDRESS names it meanwhile."""
     if "SLURM_JOB_ID" not in os.environ:
         raise InputError("this runs inside a Slurm job; submit it with `sbatch slurm/run_model.sh NAME`")
     signal.signal(signal.SIGUSR1, _requeue)
     others = _other_nodes()
     host = _address_towards(_node_address(others[0])) if others else LOOPBACK
-    port, scratch = free_port(host), new_scratch()
-    address = f"{host}:{port}"
-    os.environ.update(RAY_ADDRESS=address, RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
+    (node, gpus), scratch = _own_part(host), new_scratch()
     with ExitStack() as running:
-        role = ["--head", f"--port={port}", "--include-dashboard=false"]
-        running.enter_context(ray_node(role, host, *_resources(), scratch, {}))
-        srun = running.enter_context(_joined(others, address, scratch)) if others else None
+        address = running.enter_context(private_head(node, scratch, logs, gpus))
+        srun = running.enter_context(_joined(others, address, scratch, logs)) if others else None
         from parserig.serving.cluster.ray_cluster import RayCluster
 
         cluster = RayCluster(address)
         running.callback(cluster.leave)
-        deadline = time.monotonic() + START_SECONDS
+        deadline = time.monotonic() + START_SECONDS * START_TRIES
         while srun and (joined := len(cluster.nodes()) - 1) < len(others):
             if srun.poll() is not None or time.monotonic() > deadline:
                 raise InstrumentError(f"only {joined} of {counted(len(others), 'other node')} joined Ray; see above")
             time.sleep(0.5)
         nodes = cluster.nodes()
-        say(f"Ray runs on {counted(len(nodes), 'node')} with {counted(sum(node.gpus for node in nodes), 'GPU')}.")
+        size = f"{counted(sum(each.gpus for each in nodes), 'GPU')} and {sum(each.memory for each in nodes) >> 30} GiB"
+        say(f"Ray runs on {counted(len(nodes), 'node')} with {size}.")
         yield
 
 
-def _serve_as_node(address: str, scratch: str) -> None:
+def _serve_as_node(address: str, scratch: str, logs: str) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    host = _address_towards(address.rpartition(":")[0])
+    node, gpus = _own_part(_address_towards(address.rpartition(":")[0]))
     try:
-        with suppress(KeyboardInterrupt), ray_node([f"--address={address}"], host, *_resources(), Path(scratch), {}):
+        with suppress(KeyboardInterrupt), ray_node([f"--address={address}"], node, Path(scratch), Path(logs), gpus):
             sys.stdin.read()
     except InstrumentError as error:
         sys.exit(f"error: {error}")

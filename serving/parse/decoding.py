@@ -7,8 +7,10 @@ import parserig
 from parserig.core.keys import content_key, digest
 from parserig.core.parses import Page
 from parserig.core.records import Attempt, PageRecord
-from parserig.serving.cluster.jobs import TransientError
 from parserig.serving.recipe import LibraryRecipe, Recipe
+
+# How the errors of pages begin whose reply is stored, and which the recipe's own code then failed on.
+DECODER_FAILED, RECIPE_FAILED = "the decoder failed", "the recipe failed"
 
 
 @cache
@@ -32,18 +34,19 @@ def refusals(record: PageRecord) -> list[Attempt]:
 
 def decode_page(recipe: Recipe, record: PageRecord, size: tuple[float, float]) -> Page:
     replies = [attempt for attempt in record.attempts if attempt.error is None]
+    error = record.attempts[-1].error if record.attempts else "nothing was asked"
     # Without a library's own output, the replies to its requests make no page.
-    if not replies or (recipe.library and record.attempts[-1].error):
-        return Page(*size, status="failed", error=record.attempts[-1].error if record.attempts else "nothing was asked")
+    if error and (not replies or recipe.library or error.startswith(RECIPE_FAILED)):
+        return Page(*size, status="failed", error=error)
     page = Page(*size)
     try:
         if isinstance(recipe, LibraryRecipe):
             recipe.decode(replies[-1].raw, page)
         else:
             recipe.decode(replies, page)
-    except Exception as error:
-        # The parser is not to blame, and its reply is kept for a mended decoder.
-        raise TransientError(f"the decoder failed on a stored reply ({type(error).__name__}: {error})") from error
+    except Exception as raised:
+        # Its reply is kept for a mended decoder.
+        return Page(*size, status="failed", error=f"{DECODER_FAILED} ({type(raised).__name__}: {raised})"[:500])
     if recipe.library and (refused := refusals(record)):
         page.status, page.error = "partial", f"a region was not read: {refused[0].error}"
     if page.status == "ok" and not page.markdown.strip() and not record.blank:

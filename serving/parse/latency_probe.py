@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from parserig.core.documents import Document
 from parserig.core.errors import InstrumentError
 from parserig.core.keys import digest
+from parserig.core.origin import Origin
 from parserig.core.parses import Parse
 from parserig.core.records import Outline
 from parserig.core.settings import Settings
@@ -46,7 +47,7 @@ class _Series(Struct):
     calls: int
 
 
-class _TimingReplica:
+class _TimingReplica(Replica):
     def __init__(
         self, replica: Callable[[Resources], Replica], recipe: Recipe, warm_up: Task | None, resources: Resources
     ) -> None:
@@ -55,11 +56,15 @@ class _TimingReplica:
         self._parser, self._recipe, self._warm_up = parser, recipe, warm_up
         self._may_time, self._is_closed = threading.Event(), False
 
-    def start(self) -> None:
-        self._parser.start()
+    def start(self) -> Origin | None:
+        origin = self._parser.start()
         if self._warm_up:
             self._parser.read(self._warm_up)
         self._may_time.set()
+        return origin
+
+    def check(self) -> None:
+        self._parser.check()
 
     def _call(self, series: _Series) -> Call:
         nonce = secrets.randbits(62) + 1
@@ -93,10 +98,10 @@ class _TimingReplica:
 def _calls_to(
     recipe: Recipe, series: _Series, cluster: Cluster, pool: Pool, store: Store, settings: Settings
 ) -> list[Call]:
-    # A server or an environment of the rig's own reads the known page as it starts.
+    # vLLM, and an environment of the rig's own, read the canary as it starts.
     starts_warm = bool(recipe.library)
     if isinstance(recipe, ServedRecipe):
-        starts_warm = not recipe.serving.url
+        starts_warm = recipe.serving.is_vllm
         serving = replace(recipe.serving, tuning=(*recipe.serving.tuning, *NO_CACHES))
         recipe = dataclasses.replace(recipe, serving=serving)
     warm_up = None if starts_warm else task_for(write_canary(store))
@@ -105,6 +110,7 @@ def _calls_to(
     job = parser_job(no_cache, [], lambda *_: None, pool, store, settings)
     job.replica = partial(_TimingReplica, job.replica, recipe, warm_up)
     job.tasks, job.keep, job.unit = [series], lambda _, made: calls.extend(made), "timing"
+    job.discard, job.keep_failure = lambda _: calls.clear(), None
     run_jobs([job], cluster, settings)
     if job.fault:
         raise InstrumentError(job.fault)

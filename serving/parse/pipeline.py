@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from msgspec.structs import replace
-
 from parserig.core.documents import Document
 from parserig.core.errors import InstrumentError
 from parserig.core.parses import Page, Parse
@@ -17,10 +15,12 @@ from parserig.serving.cluster.choice import count_gpus, find_cluster, pool_for
 from parserig.serving.cluster.dispatcher import run_jobs
 from parserig.serving.cluster.jobs import Cluster, Pool
 from parserig.serving.cluster.local import LocalCluster
-from parserig.serving.parse.decoding import decoder_key
+from parserig.serving.parse.decoding import DECODER_FAILED, decoder_key
+from parserig.serving.parse.former_keys import FormerPages, with_commits
 from parserig.serving.parse.page_cache import PageCache, PageTask, task_for
 from parserig.serving.parse.worker_jobs import find_outlines, worker_timeout
-from parserig.serving.recipe import Recipe, ServedRecipe
+from parserig.serving.recipe import Recipe, ServedRecipe, Serving
+from parserig.serving.vllm.launch import request_seconds
 from parserig.serving.workers.worker import Task
 
 
@@ -57,6 +57,27 @@ class _Work:
                 ]
                 pages = self._pages[repeat, document.sha256] = list(map(cache.get, wanted))
                 self.missing += [task for task, page in zip(wanted, pages, strict=True) if page is None]
+
+    def adopt(self, former: FormerPages) -> None:
+        missing, self.missing = self.missing, []
+        for wanted in missing:
+            task = wanted.task
+            record = former.get(task.sha256, task.page, wanted.repeat)
+            if record and (page := self.cache.settled(wanted, record)):
+                self._pages[wanted.repeat, task.sha256][task.page] = page
+            else:
+                self.missing.append(wanted)
+
+    @property
+    def pages(self) -> list[Page]:
+        return [page for pages in self._pages.values() for page in pages if page]
+
+    def outcome(self, repeat: int, store: Store) -> Parsed:
+        """A decoder that fails on some pages fails those. One that fails on all is broken, and shows nothing."""
+        recipe, fault, pages = self.cache.recipe, self.fault, self.pages
+        if not fault and pages and all((page.error or "").startswith(DECODER_FAILED) for page in pages):
+            fault = f"{recipe.name}: on every page {pages[0].error}. The replies are kept for a mended decoder"
+        return Parsed(with_commits(recipe.identity(), store), self.parses(repeat), fault)
 
     def keep(self, index: int, page: Page) -> None:
         wanted = self.missing[index]
@@ -102,6 +123,7 @@ def _read_missing(works: Sequence[_Work], cluster: Cluster | None, store: Store,
     for work, pool in zip(works, pools, strict=True):
         try:
             jobs[work] = parser_job(work.cache, work.missing, work.keep, pool, store, settings)
+            jobs[work].done_before = sum(page.status != "failed" for page in work.pages)
         except InstrumentError as error:
             work.fault = f"{work.cache.recipe.name}: {error}"
     run_jobs(list(jobs.values()), cluster, settings)
@@ -109,12 +131,55 @@ def _read_missing(works: Sequence[_Work], cluster: Cluster | None, store: Store,
         work.fault = job.fault
 
 
-def pinned_identity(recipe: Recipe, store: Store) -> ParserIdentity:
-    identity = recipe.identity()
-    if recipe.library:
-        commits = {name: store.pinned_commit(name, given) or given for name, given in recipe.library.weights.items()}
-        identity = replace(identity, settings=identity.settings | {"weights": commits})
-    return replace(identity, revision=store.pinned_commit(identity.model, identity.revision) or identity.revision)
+class Plan:
+    """What the store has of these parsers' pages, and the reading of the rest."""
+
+    def __init__(
+        self,
+        recipes: Sequence[Recipe],
+        documents: Sequence[Document],
+        store: Store,
+        settings: Settings,
+        repeats: Sequence[int] = (0,),
+    ) -> None:
+        self._store, self._settings, self._repeats = store, settings, repeats
+        outlines = find_outlines(documents, store, settings) if recipes else {}
+        self._works = []
+        for recipe in recipes:
+            cache = PageCache(
+                recipe,
+                {repeat: store.parses(recipe.identity(), repeat) for repeat in repeats},
+                decoder_key(recipe),
+                page_seconds(recipe, settings),
+                settings.password,
+                request_seconds(recipe.serving, settings) if isinstance(recipe, ServedRecipe) else 0,
+                settings.retry_unanswered,
+            )
+            self._works.append(work := _Work(cache, documents, outlines))
+            if work.missing:
+                work.adopt(FormerPages(recipe, store, settings))
+
+    @property
+    def unfinished(self) -> list[Recipe]:
+        return [work.cache.recipe for work in self._works if work.missing]
+
+    def run(self, cluster: Cluster | None = None, reader: Serving | None = None) -> list[Parsed]:
+        """`reader` will be served next. It is checked before any page is read, and fetched meanwhile."""
+        store, settings = self._store, self._settings
+        if unfinished := [work for work in self._works if work.missing]:
+            from parserig.serving.parse.readiness import unready
+            from parserig.serving.vllm.prefetch import prefetched
+
+            cluster, _ = place(self.unfinished, cluster, settings)
+            troubles = unready(self.unfinished, reader, store)
+            if reader and reader.model in troubles:
+                raise InstrumentError(troubles[reader.model])
+            for work in unfinished:
+                work.fault = troubles.get(work.cache.recipe.name)
+            if ready := [work for work in unfinished if not work.fault]:
+                with prefetched(reader, store):
+                    _read_missing(ready, cluster, store, settings)
+        return [work.outcome(repeat, store) for work in self._works for repeat in self._repeats]
 
 
 def parse_with_all(
@@ -124,21 +189,10 @@ def parse_with_all(
     settings: Settings,
     repeats: Sequence[int] = (0,),
     cluster: Cluster | None = None,
+    reader: Serving | None = None,
 ) -> list[Parsed]:
     """One result for each recipe and repeat, recipe by recipe. The parsers run at the same time."""
-    outlines = find_outlines(documents, store, settings) if recipes else {}
-    works = []
-    for recipe in recipes:
-        folders = {repeat: store.parses(recipe.identity(), repeat) for repeat in repeats}
-        cache = PageCache(recipe, folders, decoder_key(recipe), page_seconds(recipe, settings), settings.password)
-        works.append(_Work(cache, documents, outlines))
-    if unfinished := [work for work in works if work.missing]:
-        _read_missing(unfinished, cluster, store, settings)
-    return [
-        Parsed(pinned_identity(work.cache.recipe, store), work.parses(repeat), work.fault)
-        for work in works
-        for repeat in repeats
-    ]
+    return Plan(recipes, documents, store, settings, repeats).run(cluster, reader)
 
 
 def parse_documents(

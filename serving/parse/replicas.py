@@ -2,24 +2,21 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
 
-import psutil
 from msgspec.structs import replace
 
-from parserig.core.errors import InstrumentError
-from parserig.core.origin import origin_now
+from parserig.core.errors import InstrumentError, RigError
+from parserig.core.origin import Origin, origin_now
 from parserig.core.parses import Page
 from parserig.core.records import Attempt, PageRecord
-from parserig.serving.chat.connection import Refused
-from parserig.serving.cluster.jobs import Resources, TransientError
-from parserig.serving.parse.decoding import decode_page, refusals
+from parserig.serving.cluster.allotment import usable_memory
+from parserig.serving.cluster.jobs import Replica, Resources, TransientError
+from parserig.serving.parse.decoding import RECIPE_FAILED, decode_page, refusals
 from parserig.serving.parse.libraries import Installed
 from parserig.serving.parse.page_cache import PageCache, PageTask
-from parserig.serving.recipe import PAGE_STAGE, REQUEST_STAGE, LibraryRecipe, Picture, ServedRecipe
+from parserig.serving.parse.reading import PageReading, PageRefused
+from parserig.serving.recipe import LibraryRecipe, Picture, ServedRecipe
 from parserig.serving.vllm import canary
 from parserig.serving.vllm.served_model import Route, ServedModel
 from parserig.serving.workers.pool import WorkerPool, reference
@@ -29,7 +26,7 @@ MOST_RENDERERS = 8
 MOST_CLIENTS = 16
 
 
-class ParserReplica(ABC):
+class ParserReplica(Replica, ABC):
     def __init__(self, cache: PageCache, setup: Setup, workers: int = 1) -> None:
         self._cache, self._workers = cache, WorkerPool(replace(setup, password=cache.password), workers)
 
@@ -38,7 +35,10 @@ class ParserReplica(ABC):
 
     def perform(self, page: PageTask) -> Page:
         # Another run, or a replica that died before it could say so, may have stored it by now.
-        return self._cache.get(page) or self._cache.put(page, self.read(page.task))
+        return self._cache.get(page) or self._cache.put(page, self.read(page.task), self._vouch_for)
+
+    def _vouch_for(self, page: Page) -> None:
+        """Raises if the page is not to be stored."""
 
 
 class LibraryReplica(ParserReplica):
@@ -80,64 +80,6 @@ class LibraryReplica(ParserReplica):
         self._may_read.set()
 
 
-class _Ended(Exception):
-    """The server won't take this page."""
-
-
-@dataclass
-class _Reading:
-    model: ServedModel
-    picture: Picture
-    settings: Mapping[str, Any]
-    prompts: Mapping[str, str]
-    most_tokens: int | None
-    clients: WorkerPool | None
-    attempts: list[Attempt] = field(default_factory=list)
-
-    def _complete(self, request: Mapping[str, Any]) -> Attempt:
-        if self.most_tokens and "max_tokens" in request:
-            request = {**request, "max_tokens": self.most_tokens}
-        try:
-            return self.model.complete(request)
-        except Refused as error:
-            return Attempt("", "refused", 0.0, error=str(error))
-
-    def ask(
-        self,
-        messages: Sequence[Mapping[str, Any]],
-        sampling: Mapping[str, Any],
-        stage: str = "main",
-        image_size: tuple[int, int] | None = None,
-    ) -> Attempt:
-        attempt = self._complete({"messages": messages, **sampling})
-        self.attempts.append(replace(attempt, stage=stage, image_size=image_size or self.picture.size))
-        if attempt.error:
-            raise _Ended
-        return self.attempts[-1]
-
-    def run_library(self) -> None:
-        assert self.clients
-        faults: list[Exception] = []
-
-        def answer(request: Mapping[str, Any]) -> str:
-            # After a fault the library gets empty replies, so that its worker lives on, and its output is dropped.
-            try:
-                if not faults:
-                    self.attempts.append(attempt := replace(self._complete(request), stage=REQUEST_STAGE))
-                    return attempt.raw
-            except Exception as fault:
-                faults.append(fault)
-            return ""
-
-        outcomes = self.clients.perform(Task(b"", "", picture=self.picture.url), answer)
-        if faults:
-            raise faults[0]
-        for outcome in outcomes:
-            # Its seconds span those of the requests, which hold the server's share.
-            attempt = replace(outcome.attempt, stage=PAGE_STAGE, image_size=self.picture.size, server_seconds=0.0)
-            self.attempts.append(attempt)
-
-
 class ServedReplica(ParserReplica):
     def __init__(
         self,
@@ -153,10 +95,11 @@ class ServedReplica(ParserReplica):
         setup = Setup(cache.timeout, prepare=reference(recipe.prepare), settings=dict(recipe.settings))
         super().__init__(cache, setup, min(resources.cores, MOST_RENDERERS))
         self._recipe, self._prompts, self._canary = recipe, prompts, canary_task
-        self._model = ServedModel(route, resources)
+        self._model = ServedModel(route, resources, self._misreading)
+        self._canary_picture: Picture | None = None
         self._clients = None
         if recipe.library and installed:
-            room = max(1, psutil.virtual_memory().available // recipe.library.memory)
+            room = max(1, usable_memory() // recipe.library.memory)
             # Each waits for the server about as long as it computes, so a core has work for two.
             size = workers or min(2 * resources.cores, room, MOST_CLIENTS)
             client = replace(
@@ -164,20 +107,48 @@ class ServedReplica(ParserReplica):
             )
             self._clients = WorkerPool(installed.host(client), size)
 
-    def _ask(self, picture: Picture, most_tokens: int | None = None) -> PageRecord:
-        reading = _Reading(self._model, picture, self._recipe.settings, self._prompts, most_tokens, self._clients)
-        with suppress(_Ended):
+    def _reading(self, picture: Picture) -> PageReading:
+        recipe = self._recipe
+        return PageReading(self._model, picture, recipe.settings, self._prompts, self._clients, recipe.serving.is_vllm)
+
+    def _ask(self, reading: PageReading) -> PageRecord:
+        try:
             self._recipe.read(reading)
-        return PageRecord(reading.attempts, self._model.origin(), picture.blank)
+        except PageRefused:
+            pass
+        except RigError:
+            raise
+        except Exception as error:
+            # Its replies are paid for, so they are kept for a mended recipe.
+            failure = f"{RECIPE_FAILED} ({type(error).__name__}: {error})"
+            reading.attempts.append(Attempt("", "error", 0.0, error=failure))
+        record = PageRecord(reading.attempts, self._model.origin(), reading.picture.blank)
+        return replace(record, unused=reading.unused, overlap_seconds=reading.overlap_seconds)
 
-    def _read_canary(self) -> PageRecord:
-        outcome = self._workers.perform(self._canary)[-1]
-        if not outcome.picture:
-            raise TransientError(f"the known page could not be prepared: {outcome.attempt.error}")
-        return self._ask(outcome.picture, canary.MAX_TOKENS)
+    def _misreading(self, timeout: float | None) -> str | None:
+        """Of any service, we ask only that it answers."""
+        if not self._canary_picture:
+            outcome = self._workers.perform(self._canary)[-1]
+            if not outcome.picture:
+                raise InstrumentError(f"the canary page could not be prepared: {outcome.attempt.error}")
+            self._canary_picture = outcome.picture
+        reading = self._reading(self._canary_picture)
+        reading.most_tokens, reading.timeout = canary.MAX_TOKENS, timeout
+        record = self._ask(reading)
+        if refused := refusals(record)[:1]:
+            raise TransientError(refused[0].error)
+        if not self._recipe.serving.is_vllm:
+            return None
+        return canary.misreading(decode_page(self._recipe, record, canary.SIZE))
 
-    def start(self) -> None:
-        self._model.start(lambda: canary.misreading(decode_page(self._recipe, self._read_canary(), canary.SIZE)))
+    def window(self) -> int:
+        return self._model.sizing.window
+
+    def start(self) -> Origin:
+        return self._model.start(checks_endpoint=self._recipe.serving.is_vllm)
+
+    def check(self) -> None:
+        self._model.check()
 
     def read(self, task: Task) -> PageRecord:
         # Before the wait, so that pages are prepared while the server boots.
@@ -185,13 +156,17 @@ class ServedReplica(ParserReplica):
         if not (picture := outcomes[-1].picture):
             return PageRecord([outcome.attempt for outcome in outcomes], origin_now())
         self._model.wait_until_ready()
-        record = replace(self._ask(picture), drawing=outcomes[-1].attempt)
-        # A refusal, or a library's failure, counts against the page only if another page goes through.
-        if refusals(record) or (record.attempts and record.attempts[-1].error):
-            known = self._read_canary().attempts
-            if error := known and (known[0].error or (self._clients and known[-1].error)):
-                raise TransientError(error)
+        record = replace(self._ask(self._reading(picture)), drawing=outcomes[-1].attempt)
+        # A refusal, or a library's failure, counts against the page only if the canary goes through.
+        if refusals(record) or (self._clients and record.attempts and record.attempts[-1].error):
+            self.check()
         return record
+
+    def _vouch_for(self, page: Page) -> None:
+        """A bad reply is the model's only if its server still reads the canary."""
+        if page.status != "ok" and self._recipe.serving.is_vllm:
+            self._model.wait_until_ready()
+            self.check()
 
     def close(self) -> None:
         self._model.close()

@@ -11,7 +11,7 @@ from parserig.core.records import Outline
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.serving.cluster.dispatcher import run_jobs
-from parserig.serving.cluster.jobs import Job, Resources
+from parserig.serving.cluster.jobs import Job, Replica, Resources
 from parserig.serving.cluster.local import LocalCluster
 from parserig.serving.parse.page_cache import task_for
 from parserig.serving.workers.pool import WorkerPool
@@ -20,12 +20,9 @@ from parserig.serving.workers.worker import Outcome, Setup, Task
 WORKER_SECONDS = 300
 
 
-class _WorkerReplica:
+class _WorkerReplica(Replica):
     def __init__(self, setup: Setup, _: Resources) -> None:
         self._worker = WorkerPool(setup)
-
-    def start(self) -> None:
-        """Its worker starts with the first task."""
 
     def perform(self, task: Task) -> Outcome:
         return self._worker.perform(task)[-1]

@@ -15,17 +15,25 @@ from parserig.core.store import Store
 from parserig.serving.chat.urls import ENDPOINT_CONCURRENCY, checked_url
 from parserig.serving.recipe import Serving
 from parserig.serving.vllm import weights
-from parserig.serving.workers.environments import vllm_environment
+from parserig.serving.vllm.releases import flags_without_nvcc, is_at_least, vllm_environment
+from parserig.serving.vllm.sizing import Sizing, size_for
+
+# A reply that runs to its token limit on a full server takes several minutes.
+SERVED_SECONDS = 1200
+# Tokens in each event of a streamed reply. One each would keep a core busy here, and another in the server.
+_STREAM_INTERVAL = 16
 
 
 class Launch(Struct, frozen=True):
     label: str
-    # All but the port and the served name.
+    # Up to the flags, some of which depend on the card.
     command: list[str]
     environment: dict[str, str]
     commit: str | None
     start_timeout: float
     log_folder: Path
+    # 0 when vllm.command brings the weights.
+    weights_bytes: int
 
 
 def configured(serving: Serving, settings: Settings) -> Serving:
@@ -37,10 +45,14 @@ def configured(serving: Serving, settings: Settings) -> Serving:
     except ValueError as error:
         raise InputError(f"{SETTINGS_FILE}: vllm.command: {error}") from error
     folder = weights.weights_folder(serving.model)
+    stand_in = weights.users_folder(serving.model, settings)
+    local = folder or stand_in
     return replace(
         serving,
         model=str(folder or serving.model),
-        revision=weights.folder_revision(folder) if folder else own.revision or serving.revision,
+        folder=str(stand_in) if stand_in else None,
+        revision=weights.folder_revision(local) if local else own.revision or serving.revision,
+        fallback=None if own.revision else serving.fallback,
         flags=(*serving.flags, *own.flags),
         tuning=(*serving.tuning, *shared.tuning, *own.tuning),
         environment=serving.environment | shared.environment | own.environment,
@@ -70,41 +82,39 @@ def of_endpoint(serving: Serving, url: str, settings: Settings) -> Serving:
 
 def executable(serving: Serving) -> list[str]:
     if not serving.command:
-        return [str(vllm_environment(serving.vllm).make() / "vllm")]
+        return [str(vllm_environment(serving.vllm, serving.packages).make() / "vllm")]
     program, *rest = serving.command
     if not (found := shutil.which(os.path.expanduser(program))):  # noqa: PTH111  (Path drops a leading ./)
         raise InputError(f"{SETTINGS_FILE}: vllm.command names {program!r}, which is no program here; correct it")
     return [str(Path(found).absolute()), *rest]
 
 
-def pinned_weights(serving: Serving, store: Store) -> Path:
-    """A store keeps to one commit of a branch, so that no row mixes two."""
-    if folder := weights.weights_folder(serving.model):
-        return folder
-    folder = weights.download(serving.model, store.pinned_commit(serving.model, serving.revision) or serving.revision)
-    store.pin_commit(serving.model, serving.revision, folder.name)
-    return folder
+def request_seconds(serving: Serving, settings: Settings) -> float:
+    """What one request for a page may take."""
+    return (serving.url and settings.for_endpoint(serving.url).timeout) or settings.page_timeout or SERVED_SECONDS
 
 
-def _source(serving: Serving, store: Store) -> list[str]:
+def serve_flags(serving: Serving, sizing: Sizing | None = None) -> list[str]:
+    """The rig's come first, so that the recipe's and the user's override them."""
+    ours = [*flags_without_nvcc(serving.vllm, serving.gpus), *(sizing or size_for(serving)).flags()]
+    if is_at_least(serving.vllm, 0, 11, 2):
+        ours += ["--stream-interval", str(_STREAM_INTERVAL)]
+    parallel = ["--tensor-parallel-size", str(serving.gpus)] if serving.gpus > 1 else []
+    return [*ours, *serving.flags, *serving.tuning, *parallel]
+
+
+def prepare_launch(label: str, serving: Serving, store: Store, settings: Settings) -> Launch:
+    """Downloads and installs what is missing, once, before any server starts."""
     try:
-        return [str(pinned_weights(serving, store))]
+        folder = weights.pinned_weights(serving, store)
+        source, size = [str(folder)], weights.weights_bytes(folder)
     except RigError as error:
         if not serving.command:
             raise
         # A container may bring weights, or a way to the hub, of its own.
         say(f"{error}. Leaving that to vllm.command.")
-        return [serving.model, "--revision", store.pinned_commit(serving.model, serving.revision) or serving.revision]
-
-
-def serve_flags(serving: Serving) -> list[str]:
-    parallel = ["--tensor-parallel-size", str(serving.gpus)] if serving.gpus > 1 else []
-    return [*serving.flags, *serving.tuning, *parallel]
-
-
-def prepare_launch(label: str, serving: Serving, store: Store, settings: Settings) -> Launch:
-    """Downloads and installs what is missing, once, before any server starts."""
-    source = _source(serving, store)
+        revision = store.pinned_commit(serving.model, serving.revision) or serving.revision
+        source, size = [serving.model, "--revision", revision], 0
     commit = store.pinned_commit(serving.model, serving.revision)
-    command = [*executable(serving), "serve", *source, *serve_flags(serving)]
-    return Launch(label, command, serving.environment, commit, settings.vllm.start_timeout, store.absolute / "logs")
+    command, logs = [*executable(serving), "serve", *source], store.absolute / "logs"
+    return Launch(label, command, serving.environment, commit, settings.vllm.start_timeout, logs, size)

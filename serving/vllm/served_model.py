@@ -1,4 +1,4 @@
-"""A replica's line to its model: a server that it owns, or an endpoint that the user named."""
+"""A replica's model: on a server that it owns, or at an endpoint that the user named."""
 
 import threading
 import time
@@ -9,18 +9,24 @@ from typing import Any
 from parserig.core.errors import InstrumentError
 from parserig.core.origin import Origin, ServerFacts, origin_now
 from parserig.core.progress import say
-from parserig.core.records import Attempt
+from parserig.core.records import UNANSWERED, Attempt
 from parserig.core.settings import EndpointSettings, Settings
 from parserig.core.store import Store
-from parserig.serving.chat.connection import Connection, Refused, Unanswered
+from parserig.serving.chat.completions import StopEarly
+from parserig.serving.chat.connection import Connection, Refused
 from parserig.serving.cluster.gpus import find_gpus
-from parserig.serving.cluster.jobs import ReplicaLost, Resources, TransientError
+from parserig.serving.cluster.jobs import CanaryFailed, Resources, ServerCrashed, StartFailed, TimedOut, TransientError
 from parserig.serving.recipe import Serving
-from parserig.serving.vllm.launch import Launch, prepare_launch
+from parserig.serving.vllm.launch import Launch, prepare_launch, serve_flags
+from parserig.serving.vllm.preflight import node_checks, require
 from parserig.serving.vllm.server import VllmServer
+from parserig.serving.vllm.sizing import BASE_CARD_GIB, largest_size, size_for
 
-# A reply that loops to its token limit on a full server takes several minutes.
-SERVED_SECONDS = 1200
+# However short the time for a page, a server of our own gets this long for the canary.
+_LEAST_CANARY_SECONDS = 60
+
+Canary = Callable[[float | None], str | None]
+"""Puts a known task to the server, with a time limit for each request, and says what is wrong with the reply."""
 
 
 @dataclass(frozen=True)
@@ -43,39 +49,81 @@ class Route:
 
     @property
     def window(self) -> int:
-        """Enough tasks to fill the server, and some ready to take each slot as it frees."""
-        return self.serving.concurrency + max(4, self.serving.concurrency // 2)
+        """On the largest card. Each replica knows its own."""
+        return largest_size(self.serving).window
+
+
+def unanswered(error: InstrumentError, timeout: float) -> Attempt:
+    """What is stored for a task that fails by itself."""
+    if isinstance(error, TimedOut):
+        return Attempt(
+            "", UNANSWERED, timeout, error=f"no answer within {timeout:g} s, though the server had no other work"
+        )
+    if isinstance(error, ServerCrashed):
+        return Attempt("", UNANSWERED, 0.0, error="it brings the server down, also when it is the only request")
+    return Attempt("", UNANSWERED, 0.0, error=f"{error}, though the server takes other requests")
 
 
 class ServedModel:
-    def __init__(self, route: Route, resources: Resources) -> None:
-        self._route, self._resources = route, resources
-        self._server = VllmServer(route.launch, resources.gpus) if route.launch else None
+    def __init__(self, route: Route, resources: Resources, canary: Canary) -> None:
+        self._route, self._resources, self._canary = route, resources, canary
+        self._cards = find_gpus(resources.gpus) if resources.gpus else []
+        card_gib = min((card.memory / (1 << 30) for card in self._cards), default=BASE_CARD_GIB)
+        self.sizing = size_for(route.serving, card_gib, resources.cores if resources.gpus else 1)
+        self._server = None
+        if route.launch:
+            gpus = [card.id for card in self._cards] if len(self._cards) == len(resources.gpus) else resources.gpus
+            self._server = VllmServer(route.launch, serve_flags(route.serving, self.sizing), gpus)
         self._connection: Connection | None = None
         self._facts: ServerFacts | None = None
-        self._gpu: str | None = None
         self._is_closed = False
-        self._may_ask = threading.Event()
+        self._may_ask, self._checking = threading.Event(), threading.Lock()
+        self._last_sound_at, self._misreading = 0.0, ""
 
-    def start(self, check: Callable[[], str | None]) -> None:
-        """`check` puts a known task to a server of our own, and says what is wrong with the reply."""
+    def start(self, checks_endpoint: bool = False) -> Origin:
+        """A server of our own must pass the canary before it gets work. So must an endpoint, if the caller says so."""
         route, server, started = self._route, self._server, time.monotonic()
-        serving = route.serving
-        if server:
+        serving, concurrency = route.serving, self.sizing.concurrency
+        if server and route.launch:
+            require(node_checks(serving, self._cards, route.launch.weights_bytes))
             server.start()
         url = server.url if server else str(serving.url)
-        self._connection = Connection(url, route.endpoint, serving.concurrency, route.timeout)
-        self._facts = ServerFacts(url, serving.concurrency)
-        self._connection.choose_model(server.name if server else serving.model, serving.served_name)
-        if server and route.launch:
-            seconds, gpus = time.monotonic() - started, self._resources.gpus
-            self._gpu = next((gpu.name for gpu in find_gpus(gpus)), None)
-            self._facts = ServerFacts(
-                server.name, serving.concurrency, server.version(), route.launch.commit, len(gpus), seconds
-            )
-            if trouble := check():
-                raise InstrumentError(server.describe(trouble))
+        self._connection = Connection(url, route.endpoint, concurrency, route.timeout)
+        self._facts = ServerFacts(url, concurrency)
+        try:
+            self._connection.choose_model(server.name if server else serving.model, serving.served_name)
+            if server and route.launch:
+                seconds, gpus = time.monotonic() - started, len(self._resources.gpus)
+                self._facts = ServerFacts(
+                    server.name, concurrency, server.version(), route.launch.commit, gpus, seconds
+                )
+            if server or checks_endpoint:
+                self.check()
+        except CanaryFailed as error:
+            # One that has never been right would be no better next time.
+            raise InstrumentError(str(error)) from error
+        except (ServerCrashed, TransientError) as error:
+            raise (StartFailed if server else InstrumentError)(str(error)) from error
         self._may_ask.set()
+        return self.origin()
+
+    def check(self) -> None:
+        """Raises unless a canary that set out after this call comes back right. Callers at one time share one."""
+        called_at, server = time.monotonic(), self._server
+        with self._checking:
+            if not self._misreading and self._last_sound_at < called_at:
+                began_at = time.monotonic()
+                try:
+                    trouble = self._canary(max(self._route.timeout, _LEAST_CANARY_SECONDS) if server else None)
+                except TransientError as error:
+                    if server:
+                        raise ServerCrashed(server.describe(f"gave the canary no answer ({error})")) from error
+                    raise InstrumentError(str(error)) from error
+                if trouble:
+                    self._misreading = server.describe(trouble) if server else f"{self._route.serving.url} {trouble}"
+                self._last_sound_at = began_at
+            if self._misreading:
+                raise CanaryFailed(self._misreading)
 
     def wait_until_ready(self) -> None:
         """After a failed start this waits for `close`, so that the failure is reported once."""
@@ -83,23 +131,25 @@ class ServedModel:
         if self._is_closed:
             raise InstrumentError("the run was stopped")
 
-    def complete(self, request: Mapping[str, Any]) -> Attempt:
+    @property
+    def free_slots(self) -> int:
+        return self._connection.free_slots if self._connection else 0
+
+    def complete(
+        self, request: Mapping[str, Any], timeout: float | None = None, stop_early: StopEarly | None = None
+    ) -> Attempt:
         assert self._connection
         try:
-            return self._connection.complete(request)
+            return self._connection.complete(request, timeout, stop_early)
         except Refused:
             raise
         except TransientError as fault:
-            if not self._server or self._is_closed:
-                raise
-            if not self._server.is_healthy():
-                raise ReplicaLost(self._server.describe("has died")) from fault
-            if isinstance(fault, Unanswered):
-                raise ReplicaLost(self._server.describe("has stopped answering")) from fault
+            if self._server and not self._is_closed and not self._server.is_healthy():
+                raise ServerCrashed(self._server.describe("has died")) from fault
             raise
 
     def origin(self) -> Origin:
-        return origin_now(self._gpu, self._facts)
+        return origin_now(next((card.name for card in self._cards), None), self._facts)
 
     def close(self) -> None:
         self._is_closed = True

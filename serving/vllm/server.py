@@ -6,7 +6,7 @@ import secrets
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
@@ -14,8 +14,10 @@ import httpx
 from parserig.core.errors import InstrumentError
 from parserig.core.origin import usable_cores
 from parserig.core.settings import PASSWORD_VARIABLE
-from parserig.serving.cluster.gpus import has_nvcc
+from parserig.serving.cluster.jobs import StartFailed
+from parserig.serving.vllm.compile_cache import compile_cache
 from parserig.serving.vllm.launch import Launch
+from parserig.serving.vllm.releases import WITHOUT_NVCC
 from parserig.serving.workers.processes import LOOPBACK, Guarded, free_port, users_environment
 
 PORT_TRIES = 3
@@ -31,25 +33,24 @@ _QUIET = {
     # GPUs are numbered as the driver, Slurm and Ray number them.
     "CUDA_DEVICE_ORDER": "PCI_BUS_ID",
 }
-# These kernels are compiled on first use, and vLLM has others that are not.
-_WITHOUT_NVCC = {"VLLM_USE_FLASHINFER_SAMPLER": "0", "VLLM_USE_DEEP_GEMM": "0"}
 # Meant for the rig or its own Python, or for a server that others reach.
 _NOT_INHERITED = re.compile(
     f"{PASSWORD_VARIABLE}|RAY_.*|PYTHONPATH|PYTHONHOME|VIRTUAL_ENV|OMP_NUM_THREADS|VLLM_API_KEY|VLLM_PORT"
 )
 
 
-def _environment(launch: Launch, gpus: Sequence[str]) -> dict[str, str]:
+def _environment(launch: Launch, gpus: Sequence[str], caches: dict[str, str]) -> dict[str, str]:
     inherited = {name: value for name, value in users_environment().items() if not _NOT_INHERITED.fullmatch(name)}
     # vLLM compiles kernels with tools that sit beside it.
     path = os.pathsep.join([str(Path(launch.command[0]).parent), os.environ.get("PATH", os.defpath)])
     device = {"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {"OMP_NUM_THREADS": str(usable_cores())}
-    return ({} if has_nvcc() else _WITHOUT_NVCC) | inherited | _QUIET | {"PATH": path} | device | launch.environment
+    return inherited | WITHOUT_NVCC | caches | _QUIET | {"PATH": path} | device | launch.environment
 
 
 class VllmServer:
-    def __init__(self, launch: Launch, gpus: Sequence[str]) -> None:
-        self._launch, self._gpus = launch, gpus
+    def __init__(self, launch: Launch, flags: Sequence[str], gpus: Sequence[str]) -> None:
+        self._launch, self._flags, self._gpus = launch, flags, gpus
+        self._held = ExitStack()
         # No other server has this name, so none that shares the port can answer in its place.
         self.name = f"{re.sub(r'[^A-Za-z0-9.]+', '-', launch.label).strip('-.')[-60:]}-{secrets.token_hex(4)}"
         self.url = ""
@@ -80,12 +81,13 @@ class VllmServer:
         with self._lock:
             if self._stopped.is_set():
                 raise InstrumentError("the run was stopped")
-            port = free_port()
+            self._held.close()
+            caches, port = self._held.enter_context(compile_cache()), free_port()
             self.url = f"http://{LOOPBACK}:{port}/v1"
             ours = ["--host", LOOPBACK, "--port", str(port), "--served-model-name", self.name]
             self._process = Guarded(
-                [*self._launch.command, *ours, "--disable-uvicorn-access-log"],
-                _environment(self._launch, self._gpus),
+                [*self._launch.command, *self._flags, *ours, "--disable-uvicorn-access-log"],
+                _environment(self._launch, self._gpus, caches),
                 self._launch.log_folder / f"{self.name}.log",
             )
             return self._process
@@ -97,12 +99,12 @@ class VllmServer:
                 return f'"{self.name}"' in listed.text
             if time.monotonic() > deadline:
                 waited = f"was not ready within {self._launch.start_timeout:g} s (vllm.start_timeout)"
-                raise InstrumentError(self.describe(waited))
+                raise StartFailed(self.describe(waited))
             if self._stopped.wait(0.2):
                 raise InstrumentError("the run was stopped")
         if "address already in use" in process.log_end().lower():
             return False
-        raise InstrumentError(self.describe(f"ended with status {status} before it was ready"))
+        raise StartFailed(self.describe(f"ended with status {status} before it was ready"))
 
     def start(self) -> None:
         """Another program may take the port between our choosing it and vLLM's binding it."""
@@ -119,3 +121,4 @@ class VllmServer:
         with self._lock:
             if self._process:
                 self._process.stop()
+            self._held.close()

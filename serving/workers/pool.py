@@ -53,7 +53,10 @@ class _Worker:
         # -P keeps the working folder off the import path, and -I also what is meant for the rig's own Python.
         command = [setup.python, "-I", str(_GUEST_WORKER)] if setup.python else None
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed in `close`)
+        # A worker that is killed can't remove the pages that it has written out, so we do.
+        self._scratch = tempfile.TemporaryDirectory(prefix="parserig-", ignore_cleanup_errors=True)
         inherited = {name: value for name, value in users_environment().items() if name != PASSWORD_VARIABLE}
+        inherited["TMPDIR"] = self._scratch.name
         self.process = subprocess.Popen(
             command or [sys.executable, "-P", "-m", "parserig.serving.workers.worker"],
             stdin=subprocess.PIPE,
@@ -120,6 +123,7 @@ class _Worker:
             self._answers.close()
         self._log.close()
         os.close(self._lifeline)
+        self._scratch.cleanup()
 
 
 def reference(function: Callable[..., object]) -> str:

@@ -12,7 +12,7 @@ from parserig.cli.output import checks_table, require_complete, show
 @click.command()
 @click.argument("parsers", nargs=-1, metavar="NAME...")
 @options.suites
-@click.option("--reader", metavar="MODEL", help="A hub id, or none.  [default: the open model for a GPU]")
+@click.option("--reader", metavar="MODEL", help="A hub id, or none.  [default: a GPU's, if a parser needs one]")
 @options.out
 @options.output
 def fetch(as_json: bool, style: str, **given: Any) -> None:

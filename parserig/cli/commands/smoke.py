@@ -13,10 +13,11 @@ from parserig.cli.output import checks_table, show
 @click.command()
 @click.argument("name", required=False)
 @options.endpoint
+@options.reader
 @options.out
 @options.output
 def smoke(as_json: bool, style: str, **given: Any) -> None:
-    """Test one parser on one local GPU: serve, parse, score, stop.
+    """Test one parser, the reader and Ray on one local GPU.
 
     NAME is granite-docling unless given. The exit status is 1 if a step fails.
     """
