@@ -1,9 +1,12 @@
 """An OpenAI-compatible server on loopback, for scripted replies and faults."""
 
 import json
+import tempfile
 import threading
 import time
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from tests import stand_in_vllm
 
@@ -17,6 +20,28 @@ def read_labelled_lines(body):
     return completion(stand_in_vllm.read_labelled_lines(body))
 
 
+@cache
+def _canary_urls():
+    from parserig.core.render import open_pages
+    from parserig.core.settings import Settings
+    from parserig.core.store import Store
+    from parserig.models.registry import RECIPES, find_recipe
+    from parserig.serving.vllm.canary import write_canary
+
+    with tempfile.TemporaryDirectory() as folder:
+        pages = open_pages(write_canary(Store(Path(folder))).path)
+        recipes = [find_recipe(name, Settings()) for name in RECIPES]
+        served = [recipe for recipe in recipes if hasattr(recipe, "prepare")]
+        return {recipe.prepare(pages, 0, recipe.settings).url for recipe in served}
+
+
+def is_canary(body):
+    content = body["messages"][-1]["content"]
+    if isinstance(content, str):
+        return content.endswith("What colour is the gate?")
+    return any(part["image_url"]["url"] in _canary_urls() for part in content if part["type"] == "image_url")
+
+
 class StandIn(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 64
@@ -27,6 +52,8 @@ class StandIn(ThreadingHTTPServer):
         self.reader = f"m@{self.url}"
         self.models = [{"id": "m"}, {"id": "other"}]
         self.reply = read_labelled_lines
+        # With this text set, the canary gets it, and is counted apart from the other requests.
+        self.canary, self.canaries = None, 0
         self.bodies, self.times, self.keys = [], [], []
 
     def __enter__(self):
@@ -56,9 +83,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.server.canary and is_canary(body):
+            self.server.canaries += 1
+            return self._send(*completion(self.server.canary))
         self.server.bodies.append(body)
         self.server.times.append(time.monotonic())
-        self._send(*self.server.reply(body))
+        return self._send(*self.server.reply(body))
 
     def log_message(self, *_):
         pass

@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import re
+import select
 import subprocess
 import sys
 import threading
@@ -67,25 +68,54 @@ class Handler(BaseHTTPRequestHandler):
     def reply(self, text):
         self.send(200, {"choices": [{"message": {"content": text}, "finish_reason": "stop"}]})
 
+    def loop(self, body, mark):
+        """Four characters are a token. It notes how many it wrote before the client hung up."""
+        text = (block(f"mark: {mark}") + "<p>" + "over and over " * 9999)[: 4 * body["max_tokens"]]
+        if not body.get("stream"):
+            note("looped", mark=mark, tokens=len(text) // 4)
+            return self.send(200, {"choices": [{"message": {"content": text}, "finish_reason": "length"}]})
+        self.send_response(200)
+        self.end_headers()
+        self.close_connection, started = True, time.time()
+        for end in range(64, len(text), 64):
+            event = {"choices": [{"delta": {"content": text[end - 64 : end]}}]}
+            event["usage"] = {"prompt_tokens": 100, "completion_tokens": end // 4}
+            self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
+            # A socket with nothing more to send becomes readable when its peer closes it.
+            if select.select([self.connection], [], [], 0.005)[0]:
+                break
+        return note("looped", mark=mark, tokens=end // 4, started=started, temperature=body["temperature"])
+
     def do_GET(self):
         self.send(200, {"data": [{"id": self.server.name}], "version": "stand-in"})
 
     def do_POST(self):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         script, content = server.script, body["messages"][-1]["content"]
+        is_spoilt = server.answered >= server.sound_for
         if isinstance(content, str):
             note("question")
+            server.answered += 1
+            if is_spoilt:
+                return self.reply("!" * 40)
             return self.reply(read_labelled_lines(body) if "response_format" in body else "Green.")
         mark = mark_of(content[0]["image_url"]["url"])
         server.known = server.known or mark
         if mark == server.known:
-            return self.reply(script.get("garbage") or block(KNOWN_TEXT))
+            note("canary")
+            return self.reply(script["spoilt"] if is_spoilt else script.get("garbage") or block(KNOWN_TEXT))
         note("asked", mark=mark)
+        server.answered += 1
+        if is_spoilt:
+            return self.reply(script["spoilt"])
         fault = script.get("faults", {}).get(mark)
-        if fault in ("crash always", 400) or (fault and once(mark)):
-            if isinstance(fault, int):
-                return self.send(fault, {"error": "scripted"})
-            if fault == "hang":
+        if fault == "loop":
+            return self.loop(body, mark)
+        if fault in (400, "500 always", "hang always", "crash always") or (fault and once(mark)):
+            kind = str(fault).split()[0]
+            if kind.isdecimal():
+                return self.send(int(kind), {"error": "scripted"})
+            if kind == "hang":
                 time.sleep(600)
             print("RuntimeError: scripted crash", flush=True)
             os._exit(1)
@@ -114,8 +144,15 @@ def main():
     script = json.loads(Path(os.environ["STAND_IN"], "script.json").read_text())
     # Like vLLM's engine it is a process of its own; worse, it leaves the process group.
     engine = subprocess.Popen(["sleep", "3600"], start_new_session=True)
-    note("started", arguments=sys.argv[1:], gpus=os.environ.get("CUDA_VISIBLE_DEVICES"), engine=engine.pid)
-    if script.get("fails_to_start"):
+    variables = {name: value for name, value in os.environ.items() if name.startswith(("VLLM_", "TRITON_"))}
+    note(
+        "started",
+        arguments=sys.argv[1:],
+        gpus=os.environ.get("CUDA_VISIBLE_DEVICES"),
+        engine=engine.pid,
+        variables=variables,
+    )
+    if script.get("fails_to_start") is True or (script.get("fails_to_start") and once("start")):
         sys.exit("ValueError: no such flag")
     name = given.served_model_name
     if script.get("port") == "taken" and once("port"):
@@ -125,6 +162,9 @@ def main():
     time.sleep(script.get("boot", 0))
     server = Server((given.host, int(given.port)), Handler)
     server.name, server.script, server.known = name, script, None
+    # After so many answers, the first server gives every request the `spoilt` reply.
+    server.answered = 0
+    server.sound_for = script["sound_for"] if "sound_for" in script and once("spoilt") else float("inf")
     server.slots = threading.Semaphore(script.get("slots", 1000))
     note("ready")
     server.serve_forever()

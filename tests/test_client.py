@@ -10,6 +10,7 @@ from parserig.core.store import Store
 from parserig.serving.chat.client import ask, open_backend
 from parserig.serving.chat.request import Request, as_data
 from tests.stand_in import StandIn, completion
+from tests.stand_in_vllm import KNOWN_TEXT
 from tests.support import run, write_pdf
 
 
@@ -57,10 +58,12 @@ def test_retry_after_is_honoured(stand_in, header):
 @pytest.mark.parametrize(
     ("fault", "calls"),
     [
-        ((500, {}, {}), 2),
-        ((200, b"<html>gateway</html>", {}), 2),
-        ((200, {"choices": []}, {}), 2),
-        ((400, {"error": "unknown parameter"}, {}), 1),
+        # The canary fares no better, so the request is not to blame.
+        ((500, {}, {}), 4),
+        ((200, b"<html>gateway</html>", {}), 4),
+        ((200, {"choices": []}, {}), 4),
+        ((400, {"error": "unknown parameter"}, {}), 2),
+        ((429, {}, {}), 2),
         ((401, {}, {}), 1),
         ((429, {}, {"Retry-After": "86400"}), 1),
     ],
@@ -74,11 +77,25 @@ def test_faults_are_bounded_and_never_cached(stand_in, fault, calls):
     assert ask_for(stand_in, "a").attempts[0].raw == "ok"
 
 
-def test_a_hung_request_times_out_and_the_others_are_kept(stand_in):
-    stand_in.reply = lambda body: time.sleep(5 * body["messages"][-1]["content"].endswith("hang")) or completion("ok")
-    replies = ask_for(stand_in, "hang", "b", timeout=1, attempts=1)
-    assert [each and each.raw for each in replies.attempts] == [None, "ok"]
-    assert "no answer" in replies.fault
+@pytest.mark.parametrize("fault", [lambda: time.sleep(3), lambda: (500, {}, {}), lambda: (400, {}, {})])
+def test_a_request_that_fails_by_itself_is_named_and_not_sent_again(stand_in, fault):
+    stand_in.reply = lambda body: (body["messages"][-1]["content"].endswith("bad") and fault()) or completion("ok")
+    # Other requests have succeeded in an earlier run.
+    ask_for(stand_in, "b")
+    for sent in (1, 0):
+        replies = ask_for(stand_in, "bad", "b", timeout=1, attempts=1)
+        assert [each.finish_reason for each in replies.attempts] == ["unanswered", "stop"]
+        assert (replies.fault, replies.usage.sent_now) == (None, sent)
+
+
+def test_no_request_is_blamed_for_a_rate_limit_or_where_all_fail(stand_in):
+    stand_in.canary = "Green."
+    stand_in.reply = lambda body: (429, {}, {}) if body["messages"][-1]["content"].endswith("a") else completion("ok")
+    replies = ask_for(stand_in, "a", "b", "c", attempts=1)
+    assert ([each and each.raw for each in replies.attempts], "429" in replies.fault) == ([None, "ok", "ok"], True)
+    stand_in.reply = lambda _: (400, {"error": "unknown parameter"}, {})
+    replies = ask_for(stand_in, *"defghijk")
+    assert (replies.attempts, "unknown parameter" in replies.fault) == ([None] * 8, True)
 
 
 def test_a_dead_endpoint_is_not_asked_everything(stand_in):
@@ -159,4 +176,5 @@ def test_an_endpoints_empty_reply_is_asked_for_again(stand_in):
 @pytest.mark.parametrize(("root", "status"), [("/models/Other", 2), ("./weights/DotsOCR", 0), (None, 0)])
 def test_a_name_that_says_nothing_needs_the_right_weights(stand_in, root, status):
     stand_in.models, stand_in.reply = [{"id": "model", "root": root}], lambda _: completion("Text")
+    stand_in.canary = KNOWN_TEXT
     run("parse", write_pdf("a.pdf", "Text"), "--parser", "dots-ocr", "--endpoint", stand_in.url, status=status)

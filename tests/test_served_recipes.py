@@ -67,12 +67,13 @@ def test_a_clean_reply_is_asked_for_once_with_the_image_first(recipe):
 @pytest.mark.parametrize(
     ("bad", "reason", "kept"),
     [
-        (LOOP, "loops", "Total 12. and so on"),
+        (LOOP, "loops", LOOP.strip()),
+        ((LOOP, "repetition"), "loops", "Total 12. and so on"),
         (("Total 1", "length"), "cut off", "Total 1"),
         (("Total", "content_filter"), "content_filter", "Total"),
         (" \n", "no text", ""),
     ],
-    ids=["loop", "cut", "filtered", "empty"],
+    ids=["ended loop", "stopped loop", "cut", "filtered", "empty"],
 )
 def test_a_bad_reply_is_retried_then_salvaged_and_never_clean(recipe, bad, reason, kept):
     mended = Scripted(recipe, bad, "Total 12")
@@ -89,6 +90,35 @@ def test_the_attempt_that_read_most_is_kept():
         CHANDRA, LOOP, ("Lease of the flat at 4 Mill Lane, signed by", "length"), (counting, "length"), ""
     ).page
     assert (page.status, page.markdown) == ("partial", "Lease of the flat at 4 Mill Lane, signed by")
+
+
+def test_chandra_keeps_the_last_attempt_as_its_maker_does_and_others_say_when_they_do_not():
+    attempts = ("Lease of the flat at 4 Mill Lane", "length"), ("Lease of the", "length")
+    page = Scripted(CHANDRA, *attempts).page
+    assert (page.markdown, page.error) == (
+        "Lease of the",
+        "the reply was cut off at the token limit (the last of 7 attempts)",
+    )
+    page = Scripted(GENERAL, *attempts).page
+    assert (page.markdown, "attempt 1 of 3 is kept and not the last" in page.error) == (attempts[0][0], True)
+
+
+@each_recipe
+@pytest.mark.parametrize(("lines", "status"), [(5, "ok"), (8, "ok"), (19, "ok"), (200, "partial")])
+def test_nothing_is_deleted_from_a_reply_that_ended_by_itself(recipe, lines, status):
+    line = "Parking permit, monthly 25.00"
+    reply = {
+        CHANDRA.name: "<div>" + f"<p>{line}</p>" * lines + "</div>",
+        GRANITE.name: f"<text><loc_1><loc_1><loc_9><loc_9>{line}</text>" * lines,
+        GENERAL.name: f"- {line}\n" * lines,
+    }[recipe.name]
+    page = Scripted(recipe, reply).page
+    assert (page.markdown.count(line), page.status) == (lines, status)
+
+
+def test_doctags_without_their_elements_are_not_clean():
+    page = Scripted(GRANITE, "<loc_60><loc_40><loc_300><loc_60>ItemPriceWidget1234.50").page
+    assert (page.status, "special tokens" in page.error) == ("partial", True)
 
 
 def test_a_blank_verdict_is_right_only_for_a_blank_page():

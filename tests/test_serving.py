@@ -14,6 +14,7 @@ from parserig import api
 from parserig.core.records import PageRecord
 from tests.served import QA, Project
 from tests.stand_in import completion
+from tests.stand_in_vllm import KNOWN_TEXT, block
 from tests.support import run, run_json, shared_data, write, write_pdf
 
 
@@ -35,6 +36,10 @@ def test_replicas_fill_the_gpus_the_reader_follows_and_a_resume_starts_nothing(p
     assert {event["gpus"] for event in started[:2]} == {"3", "5"}
     assert {event["pid"] for event in project.events("answered")} == {event["pid"] for event in started[:2]}
     assert [event["arguments"][1] for event in started[1:3]] == ["datalab-to/chandra-ocr-2", "Qwen/Qwen3.8-27B-FP8"]
+
+    # So few questions are not worth a second reader, and no two servers at once compile into one folder.
+    caches = [event["variables"]["VLLM_CACHE_ROOT"] for event in started]
+    assert (len(started), caches[0] != caches[1]) == (3, True)
 
     # Rescoring needs neither a GPU nor the settings that named the server.
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
@@ -103,7 +108,7 @@ def test_a_killed_server_is_replaced(project):
 
 def test_restarts_are_bounded_and_nothing_is_blamed_on_the_parser(project):
     project.configure(vllm="restarts = 1")
-    project.script(faults={project.marks[5]: "crash always"})
+    project.script(faults=dict.fromkeys(project.marks, "crash always"))
     done = run(*QA, "--parser", "pymupdf", "--json", status=1)
     assert "scripted crash" in done.stderr
     result = json.loads(done.stdout)
@@ -135,12 +140,13 @@ def test_a_port_that_another_server_has_is_given_up(project, port):
 
 
 @pytest.mark.parametrize(
-    ("script", "cause"), [({"fails_to_start": True}, "no such flag"), ({"garbage": "!" * 99}, "misread a known page")]
+    ("script", "cause", "starts"),
+    [({"fails_to_start": True}, "no such flag", 4), ({"garbage": "!" * 99}, "misread a known page", 1)],
 )
-def test_a_server_that_does_not_work_gets_no_page(project, script, cause):
+def test_a_server_that_does_not_work_gets_no_page(project, script, cause, starts):
     project.script(**script)
     assert cause in run(*QA, status=1).stderr
-    assert (len(project.events("started")), project.asked()) == (1, {})
+    assert (len(project.events("started")), project.asked()) == (starts, {})
     project.assert_no_server_is_left()
 
 
@@ -193,20 +199,24 @@ def test_either_watchdog_may_be_killed(project, watchdog):
 
 
 def test_smoke_fails_on_garbage_and_without_a_gpu(project, monkeypatch):
-    def outcomes():
-        return [step["passed"] for step in run_json("smoke", "chandra-2", status=1)["steps"]]
+    def outcomes(reader):
+        return {
+            step.name: step.passed for step in api.smoke("chandra-2", reader=reader).steps if step.passed is not None
+        }
 
-    # It reads the known page, but no other.
-    assert outcomes() == [True, True, False, True]
+    # The tests of Ray have a network of their own.
+    monkeypatch.setattr("parserig.api.smoke_command.find_spec", lambda _: None)
+    # It reads the canary, but no other page.
+    assert outcomes(None) == dict.fromkeys(("preflight", "serve", "parse", "reader", "stop"), True) | {"score": False}
     project.script(garbage="!" * 99)
-    assert outcomes() == [False, None, None, True]
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
-    assert outcomes() == [False, None, None, None]
+    assert outcomes("none") == {"preflight": True, "serve": False, "stop": True}
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert outcomes("none") == {"preflight": False}
 
 
 def test_chandra_at_an_endpoint_sends_the_makers_request_and_decodes_a_real_reply(stand_in):
     replies = shared_data("replies")
-    stand_in.models = [{"id": "chandra"}]
+    stand_in.models, stand_in.canary = [{"id": "chandra"}], block(KNOWN_TEXT)
     stand_in.reply = lambda _: completion((replies / "chandra2/chandra_list_group.html").read_text())
     parse = ["parse", replies / "pages/multi_page.pdf", "--parser", "chandra-2"]
     (document,) = run_json(*parse, "--endpoint", stand_in.url)["documents"]

@@ -30,6 +30,8 @@ MOST_DOUBTED, MOST_BLAMED = 100, 3
 # The results between two checks. They start few, so that a server that soon goes bad still gets work done.
 FIRST_CHECK, LONGEST_UNCHECKED = 8, 32
 TASKS_THAT_RENEW_RESTARTS = 200
+# Finding the task that crashes servers takes several more crashes, which count as this much of a restart.
+SHARE_OF_A_SUSPECTS_CRASH = 0.25
 
 WhenDone = Callable[..., None]
 """Has the dispatcher's thread call a function with a future, once that is done, and with further arguments."""
@@ -68,7 +70,8 @@ class JobRun:
         self.replicas: list[ReplicaState] = []
         self._queue = TaskQueue(job)
         self._most_replicas: float = 1 if job.pool == "driver" else math.inf
-        self._done = self._peak_replicas = self._losses = self._failed_starts = self._failures_in_a_row = 0
+        self._done = self._peak_replicas = self._failed_starts = self._failures_in_a_row = 0
+        self._losses = 0.0
         self._blamed: dict[int, tuple[InstrumentError, Origin]] = {}
         self._trouble = "it could not be started"
 
@@ -261,7 +264,9 @@ class JobRun:
             error = ReplicaLost(str(error))
         replica.loss, self._trouble = error, str(error)
         self._failed_starts += isinstance(error, StartFailed)
-        self._losses += not isinstance(error, StartFailed)
+        if not isinstance(error, StartFailed):
+            is_expected = isinstance(error, ServerCrashed) and replica.stage is not Stage.FRESH and self._successes
+            self._losses += SHARE_OF_A_SUSPECTS_CRASH if is_expected else 1
         self.close(replica)
         if index is not None:
             self._after_loss(replica, index)
