@@ -51,10 +51,22 @@ class StandIn(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.reader = f"m@{self.url}"
         self.models = [{"id": "m"}, {"id": "other"}]
-        self.reply = read_labelled_lines
+        self.reply, self.get = read_labelled_lines, lambda: (200, {"data": self.models}, {})
         # With this text set, the canary gets it, and is counted apart from the other requests.
         self.canary, self.canaries = None, 0
         self.bodies, self.times, self.keys = [], [], []
+
+    def serves(self, recipe):
+        """As a named parser's endpoint, which reads the canary in that parser's form."""
+        text = {
+            "olmocr-2": "---\nprimary_language: en\nis_rotation_valid: True\nrotation_correction: 0\n"
+            f"is_table: False\nis_diagram: False\n---\n{stand_in_vllm.KNOWN_TEXT}",
+            "dots-ocr-2stage": json.dumps(
+                [{"bbox": [1, 1, 9, 9], "category": "Text", "text": stand_in_vllm.KNOWN_TEXT}]
+            ),
+        }
+        self.models = [{"id": recipe.serving.served_name or recipe.model}]
+        self.canary = text.get(recipe.name, stand_in_vllm.KNOWN_TEXT)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -79,7 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     def do_GET(self):
-        self._send(200, {"data": self.server.models}, {})
+        self._send(*self.server.get())
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

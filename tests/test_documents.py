@@ -20,7 +20,8 @@ from parserig.core.errors import DocumentError, InputError
 from parserig.core.records import MAX_REPLY_BYTES
 from parserig.core.render import MAX_PAGES, open_pages
 from parserig.core.settings import EndpointSettings
-from parserig.serving.chat.connection import Connection, Unanswered
+from parserig.serving.chat.connection import Connection
+from parserig.serving.cluster.jobs import TimedOut
 from tests.stand_in import completion
 from tests.support import question, run_json, write, write_pdf, write_suite
 from tests.test_render import encoded
@@ -202,5 +203,5 @@ def test_a_reply_that_trickles_for_ever_times_out(stand_in, monkeypatch):
 
     transport = httpx.MockTransport(lambda _: httpx.Response(200, content=trickle()))
     monkeypatch.setattr(Connection, "_new_client", lambda _: httpx.Client(transport=transport))
-    with pytest.raises(Unanswered, match="timed out"):
+    with pytest.raises(TimedOut, match=r"within 0\.1 s"):
         Connection(stand_in.url, EndpointSettings(attempts=1), 1, timeout=0.1).complete({})

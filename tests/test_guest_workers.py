@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from parserig.api import models
 from parserig.api.fetch_command import fetch
 from parserig.core.documents import Document
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.models import registry
-from parserig.serving.parse.libraries import lacking
 from parserig.serving.parse.pipeline import parse_with_all
 from parserig.serving.recipe import Library
 from parserig.serving.workers.environments import Environment
@@ -73,8 +73,8 @@ def test_questions_go_out_together_and_the_servers_time_is_not_the_pages(own_sec
 
 
 def test_fetch_gets_the_environment_and_the_weights(monkeypatch):
-    assert lacking(LIBRARY) == ["the own environment", "its library's weights"]
     monkeypatch.setitem(registry.RECIPES, "guest", "tests.test_guest_workers:RECIPE")
+    assert models("guest").parsers[RECIPE.name].status.endswith("for weights of sample/model, own environment")
     write("sample/model/config.json", "{}")
     result = fetch("guest", suite=".", reader="none")
     assert result.complete

@@ -23,6 +23,7 @@ from parserig.core.records import Attempt
 from parserig.core.render import open_pages
 from parserig.models import chandra, dots_ocr, general_vlm, nanonets, nemotron, olmocr
 from parserig.models.decoding.regions import Region, read_regions
+from parserig.serving.chat.completions import STREAMING
 from parserig.serving.parse import decoding
 from tests import vllm_flags
 from tests.stand_in import completion
@@ -79,9 +80,10 @@ def image_of(body):
 
 
 def parse_at(stand_in, recipe, path, *replies):
-    stand_in.models = [{"id": recipe.serving.served_name or recipe.model}]
+    stand_in.serves(recipe)
     stand_in.reply = lambda _: completion(replies[min(len(stand_in.bodies), len(replies)) - 1])
-    return api.parse(path, recipe.name, endpoint=stand_in.url).documents[0]
+    # With one request at a time, retries come in order.
+    return api.parse(path, recipe.name, endpoint=stand_in.url, concurrency=1).documents[0]
 
 
 def words(text):
@@ -117,7 +119,7 @@ def test_the_server_gets_the_makers_request_and_no_word_of_its_reply_is_lost(
     (body,) = stand_in.bodies
     assert body["messages"][:-1] == ([{"role": "system", "content": "/no_think"}] if recipe is NEMOTRON else [])
     assert (body["messages"][-1]["role"], list(parts_of(body)), image_of(body).size) == ("user", order, size)
-    assert {key: value for key, value in body.items() if key not in ("model", "messages")} == sampling
+    assert {key: value for key, value in body.items() if key not in ("model", "messages")} == sampling | STREAMING
     frame = {"dots-ocr": "<|img|><|imgpad|><|endofimg|>{}", "dots-ocr-2stage": "<|img|><|imgpad|><|endofimg|>{}\n"}
     assert parts_of(body)["text"] == frame.get(recipe.name, "{}").format(recipe.prompt_texts()["page"])
 
@@ -188,7 +190,7 @@ def test_olmocr_refuses_a_reply_past_its_context():
 
 
 @each_recipe
-@pytest.mark.parametrize(("text", "finish_reason"), [(LOOP, "stop"), ("Total 12", "length"), ("", "stop")])
+@pytest.mark.parametrize(("text", "finish_reason"), [(LOOP, "repetition"), ("Total 12", "length"), ("", "stop")])
 def test_a_bad_reply_is_retried_then_salvaged_and_never_clean(recipe, text, finish_reason):
     bad = (reply_of(recipe, text), finish_reason)
     mended = Scripted(recipe, bad, reply_of(recipe, "Total 12"))
@@ -385,7 +387,8 @@ def test_models_prints_a_recipe_with_its_prompt_map_and_licence():
 def test_listing_the_parsers_installs_nothing(monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
     write("parserig.toml", "endpoint = 'http://127.0.0.1:1/v1'")
-    assert api.models().parsers["olmocr-2"].ready
+    facts = api.models().parsers["olmocr-2"]
+    assert (facts.ready, facts.status) == (False, "run `parserig fetch olmocr-2` for its prompt")
     assert not Path("cache/parserig/environments").exists()
 
 

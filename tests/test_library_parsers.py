@@ -18,6 +18,9 @@ from parserig.core.parses import Page
 from parserig.core.records import Attempt
 from parserig.models import docling_pipeline, paddle_v3, paddleocr_vl
 from parserig.models.decoding.paddle_json import LABELS, fill_from_paddle
+from parserig.serving.chat.completions import STREAMING
+from parserig.serving.vllm import canary
+from parserig.serving.vllm.weights import is_commit
 from tests.served import Project
 from tests.stand_in import completion
 from tests.stand_in_weights import REGIONS, WORD
@@ -44,9 +47,10 @@ def hub_of(tmp_path_factory):
             made[name] = tmp_path_factory.mktemp(name)
             subprocess.run([python, "-I", ROOT / "tests/stand_in_weights.py", name, made[name]], check=True)
         for model, revision in library.weights.items():
-            folder = write(f"hub/models--{model.replace('/', '--')}/refs/{revision}", COMMIT).parents[1]
+            commit = revision if is_commit(revision) else COMMIT
+            folder = write(f"hub/models--{model.replace('/', '--')}/refs/{revision}", commit).parents[1]
             (folder / "snapshots").mkdir()
-            (folder / "snapshots" / COMMIT).symlink_to(made[name] / model)
+            (folder / "snapshots" / commit).symlink_to(made[name] / model)
 
     return make
 
@@ -83,6 +87,11 @@ def crop_of(body):
     return Image.open(io.BytesIO(base64.b64decode(body["messages"][0]["content"][0]["image_url"]["url"].split(",")[1])))
 
 
+def is_of_canary(body):
+    sizes = [((x1 - x0) * canary.SIZE[0], (y1 - y0) * canary.SIZE[1]) for x0, y0, x1, y1 in REGIONS.values()]
+    return any(crop_of(body).size == pytest.approx(size, abs=2) for size in sizes)
+
+
 def read_crop(body):
     crop, prompt = crop_of(body), body["messages"][0]["content"][1]["text"]
     if prompt == "Table Recognition:":
@@ -94,7 +103,8 @@ def read_crop(body):
 
 def test_paddleocr_vl_sends_the_makers_requests_for_crops_and_survives_a_faulty_server(hub_of, stand_in, monkeypatch):
     hub_of(paddleocr_vl.RECIPE.library)
-    stand_in.models = [{"id": "PaddleOCR-VL-1.5-0.9B"}]
+    stand_in.serves(paddleocr_vl.RECIPE)
+    monkeypatch.setattr("tests.stand_in.is_canary", is_of_canary)
     monkeypatch.setenv("SAMPLE_KEY", "not-a-real-key")
     write("parserig.toml", f'workers = 1\n[endpoints."{stand_in.url}"]\nkey_env = "SAMPLE_KEY"\nattempts = 1')
     write_page("docs/a.pdf")
@@ -109,8 +119,7 @@ def test_paddleocr_vl_sends_the_makers_requests_for_crops_and_survives_a_faulty_
 
     stand_in.reply = faulty
     command = ["parse", "docs", "--parser", "paddleocr-vl", "--endpoint", stand_in.url]
-    assert "1 page not done" in run(*command, status=1).stderr
-    assert len(list(Path("runs/parses").rglob("r0-*.json"))) == 3
+    assert [each["status"] for each in run_json(*command)["documents"]] == ["ok", "partial", "failed", "partial"]
 
     by_prompt = {body["messages"][0]["content"][1]["text"]: body for body in stand_in.bodies[:6]}
     assert by_prompt.keys() == {"OCR:", "Table Recognition:", "Formula Recognition:"}
@@ -122,6 +131,7 @@ def test_paddleocr_vl_sends_the_makers_requests_for_crops_and_survives_a_faulty_
             "max_tokens": 4096,
             "skip_special_tokens": prompt != "Table Recognition:",
             "mm_processor_kwargs": {"min_pixels": 112_896, "max_pixels": 1_003_520},
+            **STREAMING,
         }
     red, _, blue = (least for least, _ in crop_of(by_prompt["Table Recognition:"]).getextrema())
     assert red > blue + 30
@@ -131,6 +141,7 @@ def test_paddleocr_vl_sends_the_makers_requests_for_crops_and_survives_a_faulty_
     assert "a region was not read" in json.dumps(stored)
 
     # What the server failed or refused is asked for again, and nothing else.
+    write("parserig.toml", "retry_unanswered = true\n" + Path("parserig.toml").read_text())
     stand_in.reply, asked = read_crop, len(stand_in.bodies)
     clean, cut, *mended = documents = run_json(*command)["documents"]
     assert len(stand_in.bodies) == asked + 2 * len(REGIONS)

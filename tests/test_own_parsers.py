@@ -37,7 +37,7 @@ def test_each_variant_has_its_own_requests_and_row(stand_in):
     configure('base = "chandra-2"\nprompt = "Read."\nsettings = { dpi = 150, sampling.top_k = 5 }')
     write_pdf("suite/docs/d0.pdf", "Total 12")
     write_suite([question(0, {"total": "Twelve"})])
-    stand_in.models = [{"id": "chandra"}]
+    stand_in.serves(find_recipe("chandra-2", load_settings()))
     stand_in.reply = lambda body: completion("<p>Twelve</p>" if "top_k" in body else "<p>Eleven</p>")
     rows = api.qa("suite", parsers=["chandra-2", "mine"], reader="none", endpoint=stand_in.url).parsers
     assert {name: row.value_recall.correct for name, row in rows.items()} == {"chandra-2": 0, "mine": 1}

@@ -90,6 +90,19 @@ def test_a_new_decoder_reads_the_stored_replies():
     assert calls() == []
 
 
+def test_a_decoder_that_raises_fails_its_own_pages_on_every_run_and_costs_no_reply():
+    paths = [write_pdf(f"{number}.pdf", f"odd {number}") for number in range(9)] + [write_pdf("a.pdf", "even")]
+    picky = replace(RECIPE, decode=lambda raw, page: setattr(page, "markdown", {"even": "read"}[raw.strip()]))
+    for _ in range(2):
+        parses = parse(*paths, recipe=picky)
+        assert [each.status for each in parses] == ["failed"] * 9 + ["ok"]
+        assert "the decoder failed (KeyError" in parses[0].error
+    with pytest.raises(InstrumentError, match="on every page the decoder failed"):
+        parse(*paths[:9], recipe=picky)
+    assert [each.status for each in parse(*paths)] == ["ok"] * 10
+    assert len(calls()) == 10
+
+
 def test_a_broken_installation_is_not_held_against_the_document():
     with pytest.raises(InstrumentError, match="no such library"):
         parse(write_pdf("a.pdf", "text"), recipe=replace(RECIPE, settings={"broken": True}))

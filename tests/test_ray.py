@@ -1,23 +1,31 @@
 """`parserig head`, `ray job submit eval/qa.py` and Ray's faults, on real Ray with the stand-in for vLLM."""
 
 import json
+import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+import tempfile
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
 import psutil
 import pytest
 
-from tests.served import QA, Project, assert_no_process_is_left, listening_beyond_loopback
+from parserig.core.settings import Settings
+from parserig.serving.cluster.jobs import Node
+from parserig.serving.cluster.ray_probe import try_ray
+from parserig.serving.cluster.ray_settings import node_environment
+from parserig.serving.workers.processes import Guarded
+from tests.served import QA, Project, assert_no_process_is_left, listening_beyond_loopback, wait_until
 from tests.support import PARSERIG, ROOT, run, run_json
 
 pytestmark = [pytest.mark.isolated, pytest.mark.slow]
 RAY = str(Path(sys.executable).with_name("ray"))
+UNBUFFERED = {"PYTHONUNBUFFERED": "1"}
 
 
 @contextmanager
@@ -56,6 +64,44 @@ def test_the_job_as_typed_and_from_a_copy_of_the_folder(monkeypatch):
         assert f"The store is {Path('other').absolute()}" in output
         assert len(list(Path("other/results/qa").iterdir())) == 1
     assert len(project.stored()) == len(project.marks)
+
+
+def test_a_cluster_that_has_scaled_to_zero_gets_the_claim_and_runs_it_when_a_node_joins(monkeypatch):
+    project = Project(pages=2)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    for name, value in (node_environment("127.0.0.1") | {"RAY_AUTH_MODE": "disabled"}).items():
+        monkeypatch.setenv(name, value)
+    start = [RAY, "start", "--block", "--node-ip-address=127.0.0.1", "--object-store-memory=100000000"]
+    head = ["--head", "--port=6400", "--num-cpus=0", "--num-gpus=0", "--include-dashboard=false"]
+
+    def status():
+        return subprocess.run([RAY, "status", "--address=127.0.0.1:6400"], capture_output=True, text=True).stdout
+
+    with ExitStack() as running:
+        temporary = running.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
+        running.callback(
+            (
+                node := Guarded([*start, *head, f"--temp-dir={temporary}"], os.environ | UNBUFFERED, Path("head.log"))
+            ).stop
+        )
+        wait_until(lambda: "Ray runtime started" in node.log.read_text())
+        monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:6400")
+        with project.start(*QA, "--json") as driver:
+            # This is what an autoscaler acts on.
+            wait_until(lambda: re.search(r"'GPU': 1.*'memory'|'memory'.*'GPU': 1", status()))
+            worker = ["--address=127.0.0.1:6400", "--num-cpus=2", "--num-gpus=1", f"--memory={20 << 30}"]
+            running.callback(Guarded([*start, *worker], os.environ, Path("worker.log")).stop)
+            project.assert_whole(json.loads(driver.communicate(timeout=120)[0]))
+
+
+def test_a_start_that_fails_is_tried_again_and_its_logs_are_kept(monkeypatch):
+    # The first `ray start` dies as it does when its agent is late.
+    script = f'if [ "$1" = start ] && mkdir tried; then echo "Timed out waiting for file"; exit 1; fi; exec {RAY} "$@"'
+    monkeypatch.setattr("parserig.serving.cluster.ray_node._RAY", ["sh", "-c", script, "-"])
+    assert try_ray(Node("n", 2, 8 << 30, 0), Path("logs"), Settings()) == "it started, and ran an actor on the CPU"
+    (log,) = Path("logs").glob("ray-*/*.log")
+    assert "Timed out waiting" in log.read_text()
+    assert_no_process_is_left()
 
 
 def test_a_killed_actor_is_replaced_and_a_killed_driver_leaves_no_server(monkeypatch):

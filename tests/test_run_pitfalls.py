@@ -30,7 +30,7 @@ from tests.test_render import ink_box
 def test_json_that_loops_to_the_token_limit_is_retried_salvaged_and_kept(stand_in):
     whole = {"bbox": [100, 100, 900, 200], "category": "Text", "text": "Total due 4471"}
     cut = f'[{json.dumps(whole)}, {{"bbox": [100, 300, 900, 400], "category": "Text", "text": "' + "and so on " * 900
-    stand_in.models = [{"id": find_recipe("dots-ocr-2stage", Settings()).model}]
+    stand_in.serves(find_recipe("dots-ocr-2stage", Settings()))
     stand_in.reply = lambda _: completion(cut, "length")
     (parse,) = api.parse(write_pdf("a.pdf", "Total due 4471"), "dots-ocr-2stage", endpoint=stand_in.url).documents
     assert (parse.status, parse.pages[0].blocks[0].text, len(stand_in.bodies)) == ("partial", "Total due 4471", 3)

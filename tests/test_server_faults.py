@@ -98,6 +98,28 @@ def test_a_named_parsers_endpoint_must_read_the_canary_before_and_after(stand_in
     assert (len(stand_in.bodies), list(Path("runs").rglob("r0-*"))) == (1, [])
 
 
+def test_a_served_decoder_that_raises_fails_its_page_and_keeps_the_reply(stand_in, monkeypatch):
+    def picky(markdown):
+        return {"Total 12": markdown}[markdown]
+
+    texts = iter(["Total 12", "Odd"])
+    stand_in.reply = lambda _: completion(next(texts))
+    paths = [write_pdf("a.pdf", "one"), write_pdf("b.pdf", "two")]
+    with monkeypatch.context() as broken:
+        broken.setattr("parserig.models.general_vlm.without_thinking", picky)
+        for _ in range(2):
+            assert sorted(each.status for each in api.parse(paths, stand_in.reader).documents) == ["failed", "ok"]
+    assert sorted(each.markdown for each in api.parse(paths, stand_in.reader).documents) == ["Odd", "Total 12"]
+
+
+def test_a_time_out_leaves_no_page_in_the_temporary_folder(monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(write("tmp/keep", "").parent.absolute()))
+    write("parserig.toml", '[recipes.slow]\ncommand = "cp {image} seen.png; sleep 60"')
+    (document,) = run_json("parse", write_pdf("a.pdf", "text"), "--parser", "slow", "--page-timeout", "3")["documents"]
+    assert (document["status"], Path("seen.png").exists()) == ("failed", True)
+    assert list(Path("tmp").iterdir()) == [Path("tmp/keep")]
+
+
 def test_a_failed_start_is_tried_again(project):
     project.script(fails_to_start="once")
     project.assert_whole(run_json(*QA), project.marks)

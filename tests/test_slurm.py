@@ -54,6 +54,18 @@ def test_an_array_takes_a_parser_each_and_passes_on_its_status(monkeypatch):
         assert (status, "did you mean 'chandra-2'" in output) == (2, True)
 
 
+@pytest.mark.parametrize(
+    ("flags", "size"),
+    [("--gpus=2 --mem=8G", "2 GPUs and 6 GiB"), ("--gpus-per-node=h200:1 --mem=5G", "1 GPU and 3 GiB")],
+)
+def test_sbatchs_own_flags_decide_the_gpus_and_the_memory(monkeypatch, flags, size):
+    project = Project(pages=2)
+    with slurm_cluster(monkeypatch):
+        status, output = wait_for_job(submit(f"{flags} slurm/run_model.sh chandra-2 --reader none"))
+    assert (status, f"Ray runs on 1 node with {size}" in output) == (0, True), output
+    assert len(project.stored()) == 2
+
+
 def test_two_nodes_share_the_pages_and_need_a_token(monkeypatch):
     project = Project(pages=40, settings="concurrency = 2\nreader = 'none'")
     project.script(latency=1)
