@@ -28,6 +28,9 @@ class OwnEnvironment(Environment):
     def make(self):
         return Path(sys.executable).parent
 
+    def download_size(self):
+        return 0
+
 
 LIBRARY = Library(OwnEnvironment("own", ("sample==1",)), {"sample/model": "main"})
 RECIPE = replace(faulty_parser.RECIPE, start=guest_parser.start, library=LIBRARY)
