@@ -1,3 +1,4 @@
+import json
 import re
 import time
 
@@ -10,7 +11,10 @@ from parserig.models import granite_docling
 from parserig.models.decoding.html import html_to_markdown
 from parserig.models.decoding.loops import loops, loops_in_words, without_loop
 from parserig.models.decoding.otsl import otsl_to_markdown
+from parserig.models.decoding.regions import read_regions
 from parserig.models.decoding.text import without_fence
+from parserig.models.decoding.written import tidied
+from parserig.models.saved.web_page import web_page_to_markdown
 from parserig.serving.replies import without_thinking
 from tests.support import without_collection
 
@@ -34,7 +38,24 @@ BOX = "<loc_50><loc_100><loc_250><loc_200>"
         ('<img alt="A red stamp"/><p>PAID</p>', "![A red stamp]()\n\nPAID"),
         ('<a href="#">1</a> <a href="https://example.com">site</a>', "1 [site](https://example.com)"),
         ("<ul><li>• one<ul><li>-5</li></ul></li></ul>", "- one\n  - -5"),
-        ('<ol start="4"><li>x<li>7. y<li>(b) z</ol>', "4. x\n7. y\n- (b) z"),
+        ('<ol start="4"><li>x<li>7. y<li>(b) z</ol>', "4. x\n5. 7. y\n6. (b) z"),
+        ("<ol><li>7. y<li>8. z</ol><ol><li>1) x</ol>", "7. y\n8. z\n\n1) x"),
+        (
+            '<ol type="a"><li>(a) x<li>B. Lee</ol><ol style="list-style-type: none"><li>(c) z',
+            "(a) x\nb. B. Lee\n\n- (c) z",
+        ),
+        ("<ol><li>J. Smith<li>• Lee<li>2.5 mg</ol>", "1. J. Smith\n2. • Lee\n3. 2.5 mg"),
+        ("<ul><li>○ Single<li>● Married</ul>", "- ○ Single\n- ● Married"),
+        ("<math>10<sup>6</sup> <b>x</b><br>\\alpha<i>y</i></math>", "$10^{6} x \\alpha y$"),
+        ("<math><del>45</del>30</math> <math>a<b and c>d</math>", "$\\cancel{45}30$ $a< b and c>d$"),
+        ("<math><mfrac><msup><mn>10</mn><mn>6</mn></msup><mi>n</mi></mfrac></math>", "$\\frac{10^{6}}{n}$"),
+        ("<math><input type=checkbox checked>x<input value=7></math>", "$[x] x 7$"),
+        ("<code>cp &lt;input&gt; *.a *.b</code> <code><b>x</b>`</code>", "`cp <input> *.a *.b` <code>**x**`</code>"),
+        ("<p>2*3*4 __init__</p><p>Name* Date* ____</p>", "2\\*3\\*4 \\_\\_init\\_\\_\n\nName* Date* ____"),
+        ("<h1>Lot #</h1><p>&gt; 5<br># of units</p><p>[1]: Lee", "# Lot \\#\n\n\\> 5\n\\# of units\n\n\\[1]: Lee"),
+        ("<kbd>Ctrl</kbd>+C at <address>, <in-file> &amp;copy;", "Ctrl+C at &lt;address>, &lt;in-file> &amp;copy;"),
+        ("<pre><title>A</title></pre>", "```\n<title>A</title>\n```"),
+        ("<table><tr><th>2*3*4<th>n&lt;k", "<table>\n<tr><th>2*3*4</th><th>n&lt;k</th></tr>\n</table>"),
         ('<ol type="I" start="4"><li>x</ol><ol type="a"><li>y</ol>', "IV. x\n\na. y"),
         ("<pre>if a < b:\n    go()</pre>", "```\nif a < b:\n    go()\n```"),
         ("before<div>in</div>after </body></html>end", "before\n\nin\n\nafter end"),
@@ -61,6 +82,7 @@ def test_html_becomes_markdown(html, expected):
 
 TAGS = ["div", "p", "b", "del", "ul", "ol", "li", "table", "tr", "td", "th", "caption", "pre", "code", "math", "h1"]
 TAGS += ["a", "select", "option", "textarea", "span", "br", "hr", "input", "img", "script", "title", "body", "col"]
+TAGS += ["sup", "msup", "mfrac", "mi", "kbd", "address"]
 
 
 @settings(max_examples=300)
@@ -102,6 +124,61 @@ def test_doctags_keep_states_lists_and_stray_text_and_count_what_is_wrong():
     assert page.markdown.split("\n\n") == written
     assert (page.blocks[0].label, page.blocks[0].bbox) == ("heading", (10, 40, 50, 80))
     assert (len(page.blocks), page.bad_boxes, page.unknown_labels) == (6, 2, 1)
+
+
+def test_an_ordered_list_of_doctags_counts_on_after_a_list_within_it():
+    page, item = Page(1, 1), f"<list_item>{BOX}%s</list_item>"
+    inner = f"<unordered_list>{item % '● b'}</unordered_list>"
+    granite_docling.fill(f"<ordered_list>{item % 'J. Lee'}{inner}{item % '2.5 mg'}</ordered_list>", page)
+    assert page.markdown.split("\n\n") == ["1. J. Lee", "- ● b", "2. 2.5 mg"]
+
+
+def test_a_web_page_keeps_the_powers_in_its_formulas():
+    mathml = "<semantics><msup><mn>10</mn><mn>6</mn></msup><annotation>10^6</annotation></semantics>"
+    assert web_page_to_markdown(f"<p><math>{mathml}</math> <math>m<sup>2</sup></math>") == "$10^{6}$ $m^{2}$"
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "Run convert <input> <input-file> <input file> <INPUT>",
+        'Write `<input type="checkbox" checked>` or ``<input value="`">`` in a `<table>`.',
+        'Markup:\n\n```html\n<table>\n<input value="x">\n```',
+        'Markup:\n\n~~~\n<input value="cut off">',
+        'An \\<input type="text"> tag',
+    ],
+)
+def test_a_printed_tag_is_kept_while_a_field_beside_it_is_read(printed):
+    assert tidied(f'` <input checked type=radio>A\n<input value="B">\n\n{printed}') == f"`  [x] A\n B \n\n{printed}"
+
+
+def region_text(source, category="Text"):
+    (region,), _ = read_regions(f'[{{"bbox": [1, 1, 9, 9], "category": "{category}", "text": "{source}"}}]')
+    return region.text
+
+
+LATEX = [r"\frac{a}{b}", r"\times", r"\beta", r"\nu", r"\neq", r"\to", r"\rho", r"\text{kg}", r"\right)", r"\alpha"]
+LATEX += [r"\underline{x}", r"\bar{x}", r"\nabla", r"\,", r"\{", "x^2", "7"]
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from(LATEX), min_size=1, max_size=5).map(" ".join), st.sampled_from(["$", "$$", ""]))
+def test_latex_in_a_region_is_kept_whether_or_not_its_backslashes_are_doubled(latex, dollars):
+    text = f"Let\nus set {dollars}{latex}{dollars}\nnext" if dollars else latex
+    for source in (json.dumps(text)[1:-1], text.replace("\n", "\\n")):
+        assert region_text(source, "Text" if dollars else "Formula") == text
+
+
+@pytest.mark.parametrize(
+    "text", ["From $5\ne.g. $6\tto go", "$$\nu = 1\n$$", "$$\\sum x\nu \\\\ 1$$", "a\nnot\trho\r\nb", "C:\\new\\bin"]
+)
+def test_real_newlines_and_tabs_in_a_region_stay(text):
+    assert region_text(json.dumps(text)[1:-1]) == text
+
+
+def test_rows_and_stray_commands_in_a_region_keep_their_backslashes():
+    for text in (r"$$\begin{matrix} 1 \\ 2 \end{matrix}$$", r"3 \times 4 \textbf{m}"):
+        assert region_text(text) == text
 
 
 @settings(max_examples=200)
@@ -156,6 +233,7 @@ def test_thinking_and_only_an_outer_fence_are_removed(reply, expected):
         " ",
         "`",
         "<key_1><link_1>",
+        *("<math>", "<math><b>", "*a ", " _a", "_a", "[", " #", "``a", "```\n", "<input ", "$a\\n", "$ ", "\\"),
         "<fcel>x<lcel><nl>",
     ],
 )
@@ -168,6 +246,8 @@ def test_decoding_takes_linear_time(unit):
         granite_docling.fill(reply, Page(1, 1))
         without_loop(without_fence(reply))
         loops_in_words(reply)
+        tidied(f"<{reply}")
+        read_regions(f'[{{"text": "{reply}"}}]')
         return time.process_time() - started
 
     # Quadratic time would give 100.

@@ -126,7 +126,7 @@ def test_docling_fields_formatting_and_text_across_pages():
     document.add_text("text", "It runs over the page.", prov=at(80, span=(0, 7))).prov.append(at(0, 2, (8, 22)))
 
     pages = docling_pages(json.dumps(document.export_to_dict()))
-    assert pages[1].markdown == "Married [x]\n\n- (a) ~~45~~ <u>30</u>\n\nLogo words\n\na + b\n\nIt runs"
+    assert pages[1].markdown == "Married [x]\n\n- (a) ~~45~~<u>30</u>\n\nLogo words\n\na + b\n\nIt runs"
     assert pages[2].markdown == "over the page."
     found = [(block.label, block.bbox[1], block.bbox[3]) for block in pages[1].blocks]
     assert found == [("key_value", 0, 20), ("text", 30, 40), ("figure", 50, 60), ("text", 70, 80), ("text", 80, 90)]

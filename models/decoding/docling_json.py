@@ -35,7 +35,11 @@ from parserig.models.decoding.html import html_to_markdown
 _LISTS = ("groups", "texts", "pictures", "tables", "key_value_items", "form_items", "field_regions", "field_items")
 _FLAGS = {"strikethrough": "del", "underline": "u", "bold": "b", "italic": "i"}
 _ON_ONE_LINE = ("inline", "field_item", "field_value")
-_ALPHANUMERIC = re.compile(r"[^\W_]")
+# A list's marker that says more than a bullet does: a number, a letter or a tick.
+_TELLING_MARKER = re.compile(r"[^\W_]|[○●◯◉□■☐☑☒✓✔✗✘]")
+
+# From this version of the schema on, the runs of a line hold their own spaces, and one may end within a word.
+_RUNS_HOLD_SPACES = (1, 11)
 
 # `model_dump` spells the key "cref", and `export_to_dict` "$ref".
 _Ref = dict[str, Any]
@@ -87,8 +91,18 @@ class _Chart(Struct):
     chart_data: _Table
 
 
+class _Guess(Struct):
+    class_name: str = ""
+    confidence: float | None = None
+
+
+class _Classification(Struct):
+    predictions: list[_Guess] = []
+
+
 class _Meta(Struct):
     description: _Text | None = None
+    classification: _Classification | None = None
     tabular_chart: _Chart | None = None
 
 
@@ -102,6 +116,7 @@ class _Item(Struct):
     text: str = ""
     orig: str = ""
     formatting: dict[str, Any] | None = None
+    hyperlink: str | None = None
     level: int = 1
     marker: str = ""
     enumerated: bool = False
@@ -116,6 +131,7 @@ class _Sheet(Struct):
 
 
 class _Document(Struct):
+    version: str = ""
     body: _Item = field(default_factory=_Item)
     furniture: _Item = field(default_factory=_Item)
     pages: dict[PageNumber, _Sheet] = {}
@@ -138,8 +154,10 @@ def _formatted(item: _Item, text: str) -> str:
     formatting = item.formatting or {}
     tags = [tag for flag, tag in _FLAGS.items() if formatting.get(flag) is True]
     tags += [tag for script, tag in (("sub", "sub"), ("super", "sup")) if formatting.get("script") == script]
-    if not tags:
-        return markdown.literal(text.strip())
+    if item.hyperlink:
+        tags.append(f'a href="{escape(item.hyperlink)}"')
+    if not tags or not text:
+        return markdown.literal(text.strip()) if item.label == "formula" else markdown.prose(text.strip())
     return html_to_markdown("".join(f"<{tag}>" for tag in tags) + escape(text).replace("\n", "<br>"))
 
 
@@ -157,14 +175,14 @@ def _shares(text: str, places: Sequence[_Place]) -> Iterator[str]:
 
 def _graph_text(graph: _Graph) -> str:
     """Each key with its values on one line."""
-    texts = {cell.cell_id: markdown.literal(cell.text) for cell in graph.cells}
+    texts = {cell.cell_id: cell.text for cell in graph.cells}
     values = defaultdict(list)
     for link in graph.links:
         if link.label in ("to_value", "to_key"):
             key, value = (link.source_cell_id, link.target_cell_id)[:: 1 if link.label == "to_value" else -1]
             if key in texts and key != value and value not in values and value in texts:
                 values[key].append(texts.pop(value))
-    return "\n".join(" ".join([text, *values[key]]) for key, text in texts.items())
+    return markdown.prose("\n".join(" ".join([text, *values[key]]) for key, text in texts.items()))
 
 
 def _joined(pieces: Sequence[_Piece], separator: str) -> list[_Piece]:
@@ -179,6 +197,8 @@ class _Reader:
         self._document = shaped(value, _Document)
         lists = shaped({name: value.get(name, []) for name in (*_LISTS, "tracks")}, dict[str, list[_Item]])
         self._items = {f"#/{name}/{place}": item for name in lists for place, item in enumerate(lists[name])}
+        version = tuple(map(int, re.findall(r"\d{1,6}", self._document.version)))
+        self._runs_hold_spaces = version >= _RUNS_HOLD_SPACES
         self._seen: set[str] = set()
         self._drafts = Drafts()
         for number, sheet in self._document.pages.items():
@@ -204,14 +224,18 @@ class _Reader:
             return corners[0], 1 - corners[1], corners[2], 1 - corners[3]
         return corners
 
+    def _pointer(self, ref: _Ref) -> str:
+        pointer = ref.get("$ref", ref.get("cref"))
+        if not isinstance(pointer, str) or pointer not in self._items:
+            raise UnreadableError(f"it refers to {pointer!r:.60}, which it does not hold")
+        return pointer
+
     def _read_all(self, refs: Sequence[_Ref], depth: int) -> list[_Piece]:
         if depth > MAX_DEPTH:
             raise UnreadableError(f"items are nested more than {MAX_DEPTH} deep")
         pieces, count = [], 0
         for ref in refs:
-            pointer = ref.get("$ref", ref.get("cref"))
-            if not isinstance(pointer, str) or pointer not in self._items:
-                raise UnreadableError(f"it refers to {pointer!r:.60}, which it does not hold")
+            pointer = self._pointer(ref)
             item = self._items[pointer]
             if pointer not in self._seen and item.content_layer != "invisible":
                 self._seen.add(pointer)
@@ -234,16 +258,35 @@ class _Reader:
         return [*captions, *pieces, *footnotes]
 
     def _region(self, item: _Item, depth: int) -> list[_Piece]:
+        if item.label == "inline":
+            return self._line(item, depth)
         page, meta = self._page, item.meta or _Meta()
         table = item.data or (meta.tabular_chart.chart_data if meta.tabular_chart else _Table())
+        guesses = meta.classification.predictions if meta.classification else []
+        likeliest = max(guesses, key=lambda guess: guess.confidence or 0, default=_Guess())
         own = (
             _formatted(item, item.text),
+            markdown.picture_class(markdown.literal(likeliest.class_name)),
             markdown.image(markdown.literal(meta.description.text)) if meta.description else "",
             grid([self._cell(cell, depth) for cell in table.table_cells]),
             _graph_text(item.graph or _Graph()),
         )
         pieces = [*(_Piece(page, text) for text in own if text), *self._read_all(item.children, depth)]
         return _joined(pieces, " ") if item.label in _ON_ONE_LINE else pieces
+
+    def _line(self, group: _Item, depth: int) -> list[_Piece]:
+        pieces: list[_Piece] = []
+        gap = ""
+        for ref in group.children:
+            run = self._items[self._pointer(ref)]
+            is_apart = not (self._runs_hold_spaces and run.text)
+            gap = " " if is_apart or run.text[0].isspace() else gap
+            for piece in self._read_all([ref], depth):
+                text = markdown.inline_code(run.text.strip()) if run.label == "code" else piece.text
+                pieces.append(_Piece(piece.page, gap + text))
+                gap = ""
+            gap = " " if is_apart or run.text[-1].isspace() else gap
+        return [piece._replace(text=piece.text.strip()) for piece in _joined(pieces, "")]
 
     def _cell(self, cell: _Cell, depth: int) -> tuple[int, int, markdown.Cell]:
         # A rich cell's own text repeats, without formatting or fields, that of the items that it points to.
@@ -301,14 +344,14 @@ def _marked_up(item: _Item, text: str, count: int, is_start: bool) -> str:
     match item.label:
         case "checkbox_selected" | "checkbox_unselected" if is_start:
             return f"{markdown.tick(item.label == 'checkbox_selected')} {text}".strip()
+        case "list_item" if is_start and _TELLING_MARKER.search(item.marker):
+            return markdown.list_item(f"{markdown.literal(item.marker)} {text}").rstrip()
         case _ if not text:
             return ""
         case "title":
-            return f"# {' '.join(text.split())}"
+            return markdown.heading(text, 1)
         case "section_header" | "field_heading":
-            return f"{'#' * min(max(item.level, 1) + 1, 6)} {' '.join(text.split())}"
-        case "list_item" if is_start and _ALPHANUMERIC.search(item.marker):
-            return markdown.list_item(f"{markdown.literal(item.marker)} {text}")
+            return markdown.heading(text, max(item.level, 1) + 1)
         case "list_item" if is_start:
             return markdown.list_item(text, str(count) if item.enumerated else None)
         case "formula" if item.text:

@@ -39,8 +39,10 @@ class _Item:
     # A picture's class, or the language of code.
     kind: str = ""
     fields: list[_Field] = field(default_factory=list)
+    has_text: bool = False
 
     def write(self, text: str) -> None:
+        self.has_text |= bool(text.strip())
         (self.fields[-1].pieces if self.fields else self.pieces).append(text)
 
 
@@ -49,8 +51,10 @@ def _items(reply: str, labels: Mapping[str, str]) -> list[_Item]:
     reply = _CUT_TAG.sub("", reply.removeprefix("Assistant:"))
     item = _Item("")
     items = [item]
+    ordered: list[list[_Item]] = []
     host: _Item | None = None
-    count: int | None = None
+    # For each open list, its items if it is ordered.
+    lists: list[list[_Item] | None] = []
     position = 0
     for tag in _TAG.finditer(reply):
         item.write(reply[position : tag.start()])
@@ -69,8 +73,13 @@ def _items(reply: str, labels: Mapping[str, str]) -> list[_Item]:
                 item.fields.append(_Field(number))
         elif otsl.TOKEN.fullmatch(tag[0]):
             item.write(tag[0])
+        elif name in _LISTS and closes:
+            del lists[-1:]
+        elif name == "ordered_list":
+            ordered.append([])
+            lists.append(ordered[-1])
         elif name in _LISTS:
-            count = 0 if name == "ordered_list" and not closes else None
+            lists.append(None)
         elif item.label == "inline" and name in _INLINE_MARKS:
             item.write(f"{_INLINE_MARKS[name]} " if closes else _INLINE_MARKS[name])
         elif closes and (name in labels or name == item.label):
@@ -81,17 +90,24 @@ def _items(reply: str, labels: Mapping[str, str]) -> list[_Item]:
             item.kind = name.strip("_")
         elif not closes and (name in labels or reply.startswith("<loc_", position)):
             host = item if name in _NOTES and item.label in ("otsl", "code", *_PICTURES) else None
-            if name == "list_item" and count is not None:
-                number = count = count + 1
             item = _Item(name, number)
             items.append(item)
+            if name == "list_item" and lists and (members := lists[-1]) is not None:
+                members.append(item)
         elif name != "smiles":
             item.write(tag[0])
     item.write(reply[position:])
+    for members in ordered:
+        start = markdown.printed_start(["".join(each.pieces).strip() for each in members])
+        for place, each in enumerate(members, start=start or 1):
+            each.number = place
     return items
 
 
 def _names_a_kind(name: str, item: _Item) -> bool:
+    """It comes before the text. Further on, such a word is printed, as <_Tp_> is in C++."""
+    if item.label != "inline" and item.has_text:
+        return False
     if item.label in ("code", "inline"):
         return name.startswith("_") and name.endswith("_")
     return item.label in _PICTURES and name not in (*_NOTES, "otsl", "smiles")
@@ -117,19 +133,21 @@ def _markdown(item: _Item) -> str:
     source = "\n".join(filter(None, ("".join(item.pieces).strip(), *_field_lines(item.fields))))
     if item.label == "code":
         return source and markdown.code_block(source, "" if item.kind == "unknown" else item.kind.lower())
-    text = otsl.otsl_to_markdown(source)
+    if item.label in ("formula", "inline") or otsl.TOKEN.search(source):
+        text = otsl.otsl_to_markdown(source)
+    else:
+        text = markdown.prose(source)
     match item.label:
         case "picture" | "chart":
-            kind = "" if item.kind == "other" else item.kind.replace("_", " ")
-            return "\n\n".join(filter(None, (markdown.image(kind), text)))
+            return "\n\n".join(filter(None, (markdown.picture_class(item.kind), text)))
         case "checkbox_selected" | "checkbox_unselected":
             return f"{markdown.tick(item.label == 'checkbox_selected')} {text}".strip()
         case "title" if text:
-            return f"# {text}"
+            return markdown.heading(text, 1)
         case "section_header" if text:
-            return f"{'#' * min((item.number or 1) + 1, 6)} {text}"
-        case "list_item" if text:
-            return markdown.list_item(text, None if item.number is None else str(item.number))
+            return markdown.heading(text, (item.number or 1) + 1)
+        case "list_item" if text or item.number is not None:
+            return markdown.list_item(text, None if item.number is None else str(item.number)).rstrip()
         case "formula" if text:
             return f"$${text}$$"
     return text

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from parserig.models.decoding import markdown
+from parserig.models.decoding.formulas import formula
 from parserig.models.decoding.html_tree import BLOCKS, Element, parse_html
 from parserig.models.decoding.markdown import Cell
 
@@ -11,10 +12,11 @@ from parserig.models.decoding.markdown import Cell
 _FORMATS = {"strong": "b", "em": "i", "s": "del", "strike": "del"} | {
     tag: tag for tag in ("b", "i", "del", "u", "ins", "sup", "sub", "code")
 }
-_MARKS = {"b": "**", "i": "*", "del": "~~", "code": "`"}
+_MARKS = {"b": "**", "i": "*", "del": "~~"}
 _STYLES = {"line-through": "del", "underline": "u"}
-_HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _ROMAN = ((100, "c"), (90, "xc"), (50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"))
+_NO_MARKERS = re.compile(r"list-style(?:-type)?\s*:\s*none", re.IGNORECASE)
 _SPACES = re.compile(r"[ \t\r\n\f]+")
 
 # The formats in force around an element, and "cell" within a table.
@@ -24,7 +26,8 @@ Context = frozenset[str]
 class _Flow:
     """Collects running text and finished blocks, in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, in_cell: bool) -> None:
+        self._in_cell = in_cell
         self._blocks: list[str] = []
         self._running: list[str] = []
 
@@ -33,7 +36,8 @@ class _Flow:
 
     def add_block(self, block: str) -> None:
         lines = (_SPACES.sub(" ", line).strip() for line in "".join(self._running).split("\n"))
-        self._blocks += filter(None, ("\n".join(filter(None, lines)), block))
+        text = "\n".join(filter(None, lines))
+        self._blocks += filter(None, (text if self._in_cell else markdown.paragraph(text), block))
         self._running = []
 
     def joined(self, separator: str = "\n\n") -> str:
@@ -50,7 +54,7 @@ def to_markdown(element: Element) -> str:
 
 
 def _content(element: Element, context: Context, separator: str = "\n\n") -> str:
-    flow = _Flow()
+    flow = _Flow("cell" in context)
     _write_children(element, context, flow)
     return flow.joined(separator)
 
@@ -78,7 +82,7 @@ def _write_children(element: Element, context: Context, flow: _Flow) -> None:
     context |= frozenset(_formats(element))
     formats = sorted(context - {"cell"})
     inside = context & {"cell"}
-    running = [_text(element.text)]
+    running = [_text(element.text, context)]
     for child in element:
         if _holds_blocks(child):
             flow.add(_marked("".join(running), formats, inside))
@@ -89,7 +93,7 @@ def _write_children(element: Element, context: Context, flow: _Flow) -> None:
                 _write_children(child, context, flow)
         else:
             running.append(_inline(child, context))
-        running.append(_text(child.tail))
+        running.append(_text(child.tail, context))
     flow.add(_marked("".join(running), formats, inside))
 
 
@@ -101,8 +105,10 @@ def _holds_blocks(element: Element) -> bool:
     return any(map(_is_block, element.iter()))
 
 
-def _text(text: str | None) -> str:
-    return markdown.literal(_SPACES.sub(" ", text or ""))
+def _text(text: str | None, context: Context) -> str:
+    """A table whose text would need escapes is written as HTML, which needs none."""
+    text = markdown.literal(_SPACES.sub(" ", text or ""))
+    return text if "cell" in context else markdown.without_emphasis(text)
 
 
 def _verbatim(element: Element) -> str:
@@ -117,22 +123,29 @@ def _is_set(element: Element, attribute: str) -> bool:
 def _inline(element: Element, context: Context) -> str:
     formats = [name for name in _formats(element) if name not in context]
     inner = context | frozenset(formats)
-    text = _text(element.text) + "".join(_inline(child, inner) + _text(child.tail) for child in element)
+    if element.tag == "math":
+        latex = formula(element)
+        return _marked(latex and f"${latex}$", formats, context)
+    code = _SPACES.sub(" ", element.text or "") if element.tag == "code" and not len(element) else ""
+    if code.strip() and "cell" not in context:
+        # Backticks show escapes and marks as they are, so code with tags in it stays HTML.
+        spanned = code.replace(code.strip(), markdown.inline_code(code.strip()), 1)
+        return _marked(spanned, [name for name in formats if name != "code"], context)
+    text = _text(element.text, inner) + "".join(_inline(child, inner) + _text(child.tail, inner) for child in element)
     match element.tag:
         case "br":
             return "\n"
         case "img":
-            text = f" {markdown.image(_text(element.get('alt')).strip())} "
+            text = f" {markdown.image(_text(element.get('alt'), inner).strip())} "
         case "input" if element.get("type", "").lower() in ("checkbox", "radio"):
-            value = _text(element.get("value"))
+            value = _text(element.get("value"), inner)
             text = f" {markdown.tick(_is_set(element, 'checked'))} {'' if value == 'on' else value} "
         case "input":
-            text = f" {markdown.tick(True) if _is_set(element, 'checked') else ''} {_text(element.get('value'))} "
+            value = _text(element.get("value"), inner)
+            text = f" {markdown.tick(True) if _is_set(element, 'checked') else ''} {value} "
         case "option":
             text = f" {markdown.tick(_is_set(element, 'selected'))} {text} "
-        case "math" if text.strip():
-            text = f"${text.strip()}$"
-        case "a" if (target := _text(element.get("href"))) and not target.startswith("#") and target != text:
+        case "a" if (target := _text(element.get("href"), inner)) and not target.startswith("#") and target != text:
             text = f"[{text}]({target})"
     return _marked(text, formats, context)
 
@@ -142,8 +155,8 @@ def _block(element: Element, context: Context) -> str:
         case "hr":
             return "---"
         case "math":
-            formula = _text(_verbatim(element)).strip()
-            return formula and _marked(f"$${formula}$$", sorted(context - {"cell"}), context)
+            latex = formula(element)
+            return latex and _marked(f"$${latex}$$", sorted(context - {"cell"}), context)
         case "pre" if not context and all(each.tag in ("pre", "code", "br") for each in element.iter()):
             code = _verbatim(element).strip("\n")
             classes = " ".join(each.get("class", "") for each in element.iter())
@@ -155,7 +168,7 @@ def _block(element: Element, context: Context) -> str:
             return "\n".join(filter(None, _list_lines(element, context | frozenset(_formats(element)))))
     content = _content(element, context)
     if content and element.tag in _HEADINGS and "cell" not in context:
-        return f"{_HEADINGS[element.tag]} {_SPACES.sub(' ', content)}"
+        return markdown.heading(content, _HEADINGS[element.tag])
     return content
 
 
@@ -176,7 +189,7 @@ def _numeral(number: int, kind: str) -> str:
 
 
 def _loose(text: str | None, context: Context) -> str:
-    return _marked(_text(text).strip(), sorted(context - {"cell"}), context)
+    return _marked(_text(text, context).strip(), sorted(context - {"cell"}), context)
 
 
 def _alone(element: Element, context: Context) -> str:
@@ -187,14 +200,16 @@ def _alone(element: Element, context: Context) -> str:
 
 
 def _list_lines(element: Element, context: Context) -> Iterator[str]:
-    numbered = element.tag == "ol" and "none" not in element.get("style", "")
-    number = _whole_number(element, "start", 1)
+    numbered = element.tag == "ol" and not _NO_MARKERS.search(element.get("style", ""))
+    items = {child: _content(child, context, "\n") for child in element if child.tag == "li"}
+    number = markdown.printed_start(list(items.values())) or _whole_number(element, "start", 1)
     yield _loose(element.text, context)
     for child in element:
         if child.tag == "li":
             number = _whole_number(child, "value", number)
-            if content := _content(child, context, "\n"):
-                yield markdown.list_item(content, _numeral(number, element.get("type", "1")) if numbered else None)
+            if content := items[child]:
+                is_shown = numbered and not _NO_MARKERS.search(child.get("style", ""))
+                yield markdown.list_item(content, _numeral(number, element.get("type", "1")) if is_shown else None)
             number += 1
         elif content := _alone(child, context):
             yield "  " + content.replace("\n", "\n  ")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from lxml import etree
+from lxml.html import defs
 
 from parserig.models.decoding.text import storable
 
@@ -22,6 +23,14 @@ _INLINE = {
 }
 _WRAPPERS = {"html", "head", "body"}
 _KNOWN = BLOCKS | _VOID | _INLINE | _WRAPPERS
+MATHML = {
+    *("mi", "mn", "mo", "ms", "mtext", "mspace", "mrow", "mstyle", "mpadded", "menclose", "mfenced", "semantics"),
+    *("msup", "msub", "msubsup", "mover", "munder", "munderover", "mfrac", "msqrt", "mroot", "mtable", "mtr", "mtd"),
+    "annotation",
+}
+_IN_MATH = MATHML | _INLINE
+# The rest of HTML. Unless it is closed, <address> or <time> is a printed placeholder.
+_RARE = {name: "div" if name in defs.block_tags else "span" for name in defs.tags - _KNOWN}
 
 _TAG = re.compile(
     r"""<(/?)([a-z][a-z0-9]*+)(?:\s*+[\w:-]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s<>"']++))?){0,20}+\s*+/?>""",
@@ -29,6 +38,7 @@ _TAG = re.compile(
 )
 # With stray quotes, as in alt="a 5" nail".
 _UNTIDY_TAG = re.compile(r"""<()([a-z][a-z0-9]*+)\s++[\w-]++=[^<>]*+>""", re.IGNORECASE)
+_CLOSING_TAG = re.compile(r"</([a-z][a-z0-9]*+)\s*+>", re.IGNORECASE)
 _CUT_TAG = re.compile(r"</?([a-z0-9]*+)(\s[^<>]*+)?\Z")
 _CUT_DESCRIPTION = re.compile(r'\balt="([^"]*+)')
 _ATTRIBUTE = re.compile(r"[a-z][a-z-]*")
@@ -66,15 +76,32 @@ def _without_cut_tag(html: str) -> str:
     return html[: cut.start()] + (f'<img alt="{description[1]}">' if description else "")
 
 
+def _closed_in_formula(html: str, start: int) -> tuple[set[str], int]:
+    """The tags that are closed within the formula, and where it ends: at its block's end, if it was left open."""
+    names: set[str] = set()
+    for tag in _CLOSING_TAG.finditer(html, start):
+        if (name := tag[1].lower()) == "math" or name in BLOCKS:
+            return names, tag.start()
+        names.add(name)
+    return names, len(html)
+
+
 def _tokens(html: str) -> Iterator[tuple[str, str, bool]]:
-    """Each is (source, tag name or "", whether it closes). Any other `<` is text, above all in maths."""
-    position, in_math = 0, False
+    """Each is (source, tag name or "", whether it closes). Any other `<` is text, as in the formula a<b and c>d."""
+    rare = _RARE.keys() & {name.lower() for name in _CLOSING_TAG.findall(html)}
+    position, formula_end, closed = 0, 0, set[str]()
     while (start := html.find("<", position)) >= 0:
         yield html[position:start], "", False
         tag = _TAG.match(html, start) or _UNTIDY_TAG.match(html, start)
         name, closes = (tag[2].lower(), bool(tag[1])) if tag else ("", False)
-        if tag and name in _KNOWN and (not in_math or (closes and (name == "math" or name in BLOCKS))):
-            position, in_math = tag.end(), name == "math" and not closes and not tag[0].endswith("/>")
+        if start < formula_end:
+            is_tag = name in ("br", "input", "mspace") or (name in _IN_MATH and name in closed)
+        else:
+            is_tag = name in _KNOWN or name in rare
+        if tag and is_tag:
+            position = tag.end()
+            if name == "math" and not closes and not tag[0].endswith("/>"):
+                closed, formula_end = _closed_in_formula(html, position)
             yield tag[0], name, closes
         else:
             position = start + 1
@@ -95,6 +122,10 @@ def parse_html(html: str) -> Element:
         if name == "textarea":
             # Left open, it would turn the rest of the page into its text.
             source = "</span> " if closes else " <span>"
+        elif name in _RARE:
+            # In code, it is what the page shows.
+            is_code = "pre" in opened or "code" in opened
+            source = source.replace("<", "&lt;") if is_code else f"<{'/' * closes}{_RARE[name]}>"
         if name and name not in _VOID and not closes and len(opened) >= MAX_DEPTH:
             source = " "
         elif name == "div" and closes and "div" in opened:

@@ -20,7 +20,7 @@ LABELS = {
     **dict.fromkeys(("image", "chart", "seal", "header_image", "footer_image"), "figure"),
     **dict.fromkeys(_TEXT.split(), "text"),
 }
-_HEADING_MARKS = {"heading": "#", "section_heading": "##"}
+_HEADING_LEVELS = {"heading": 1, "section_heading": 2}
 
 
 class _Block(msgspec.Struct, rename=lambda name: f"block_{name}"):
@@ -51,8 +51,8 @@ def _text(block: _Block, is_formatted: bool) -> str:
     if block.label == "formula" and not text.startswith("$"):
         return f"$${text}$$"
     text = markdown.literal(text)
-    mark = _HEADING_MARKS.get(LABELS.get(block.label, ""))
-    return f"{mark} {' '.join(text.split())}" if mark else text
+    level = _HEADING_LEVELS.get(LABELS.get(block.label, ""))
+    return markdown.heading(text, level) if level else text
 
 
 def fill_from_paddle(raw: str, page: Page) -> None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
+from parserig.models.decoding.backslashes import with_commands_escaped
 from parserig.models.decoding.text import storable
 
 # Quotes within a string are escaped, so this matches only where an object starts, or was about to.
@@ -16,7 +17,7 @@ _BBOX = re.compile(r'"bbox"\s*+:\s*+\[([^\[\]]*+)\]')
 _CATEGORY = re.compile(r'"category"\s*+:\s*+"([^"]*+)"')
 _TEXT = re.compile(r'"text"\s*+:\s*+"')
 _END_OF_TEXT = re.compile(r'(?<!\\)"\s*+(?:,\s*+"(?:bbox|category)"|\}[\s,\]}]*+\Z|\Z)')
-_ESCAPE = re.compile(r'((?:\\u[0-9a-fA-F]{4})++|\\["\\/n]|\\[bfrt](?![a-z]))')
+_ESCAPE = re.compile(r'((?:\\u[0-9a-fA-F]{4})++|\\["\\/bfnrt])')
 _DECODER = json.JSONDecoder(strict=False, parse_int=float)
 
 
@@ -63,7 +64,8 @@ def read_regions(reply: str) -> tuple[list[Region], bool]:
     if not is_sound and re.search(r"\w", before):
         regions.append(Region("", (), before))
     for start, end in pairwise([*starts, len(reply)]):
-        source = reply[start:end]
+        category = _CATEGORY.search(reply, start, end)
+        source = with_commands_escaped(reply[start:end], is_formula=bool(category and category[1] == "Formula"))
         if region := _decoded(source):
             regions.append(region)
         elif not _WRAPPER.fullmatch(source):

@@ -5,20 +5,34 @@ import re
 from parserig.core.parses import Page
 from parserig.models.decoding.text import without_fence
 
-_INPUT = re.compile(r"""<input\b(?:"[^"<]*+"|[^<>])*+>""", re.IGNORECASE)
-_TABLE_TAG = re.compile(r"<(/?)table[\s>]", re.IGNORECASE)
+_CODE = r"""
+    ^[ ]{0,3}(?P<fence>`{3,}+|~{3,}+)[^`~\n]*+\n (?:(?![ ]{0,3}(?P=fence))[^\n]*+\n)*+ [^\n]*+
+  | (?<!`)(?P<ticks>`{1,3}+)(?!`) [^\n]*? (?<!`)(?P=ticks)(?!`)
+  | \\[<`]
+"""
+# Code comes first, so that the tags that it shows are passed over. Without attributes, <input> is a printed word.
+_MARKUP = re.compile(
+    rf"""{_CODE}
+  | (?P<field><input\s(?=[^<>=]*+=|\s*+checked\b)(?:"[^"<]*+"|[^<>])*+>)
+  | <(?P<table>/?)table[\s>]""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
 
 
-def _as_text(field: re.Match[str]) -> str:
+def _as_text(markup: re.Match[str]) -> str:
+    if not markup["field"]:
+        return markup[0]
     from parserig.models.decoding.html import html_to_markdown
 
-    return f" {html_to_markdown(field[0])} "
+    return f" {html_to_markdown(markup[0])} "
 
 
 def tidied(markdown: str) -> str:
     """An <input> holds its tick and value in the tag, and a table that was cut off would swallow the next page."""
-    open_tables = sum(-1 if slash else 1 for slash in _TABLE_TAG.findall(markdown))
-    return _INPUT.sub(_as_text, markdown).strip() + "\n</table>" * open_tables
+    if "<" not in markdown:
+        return markdown.strip()
+    tags = [markup["table"] for markup in _MARKUP.finditer(markdown)]
+    return _MARKUP.sub(_as_text, markdown).strip() + "\n</table>" * (tags.count("") - tags.count("/"))
 
 
 def fill_from_markdown(reply: str, page: Page) -> None:

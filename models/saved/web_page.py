@@ -7,7 +7,7 @@ from lxml import etree
 
 from parserig.models.decoding.drafts import UnreadableError
 from parserig.models.decoding.html import html_to_markdown
-from parserig.models.decoding.html_tree import BLOCKS
+from parserig.models.decoding.html_tree import BLOCKS, MATHML
 from parserig.models.decoding.text import storable
 from parserig.models.saved.css import class_decorations, decorations
 
@@ -15,7 +15,7 @@ _MAX_DEPTH = 1000
 _UNSHOWN = ("script", "style", "title", "template", "annotation")
 _VOID = ("br", "hr", "img", "input")
 _INLINE = ("a", "b", "strong", "i", "em", "u", "ins", "del", "s", "strike", "sup", "sub", "code", "math")
-_KEPT = {*BLOCKS, *_VOID, *_INLINE, "select", "option", "textarea"}
+_KEPT = {*BLOCKS, *MATHML, *_VOID, *_INLINE, "select", "option", "textarea"}
 _MORE_BLOCKS = ("nav", "address", "details", "summary", "hgroup", "page_number", "page_header", "page_footer")
 _ATTRIBUTES = ("alt", "href", "type", "value", "checked", "selected", "rowspan", "colspan", "start", "display", "class")
 
@@ -28,7 +28,6 @@ class _Simplifier:
         self._pieces: list[str] = []
         self._opened: list[str] = []
         self._unshown = 0
-        self._in_math = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         if len(self._opened) > _MAX_DEPTH:
@@ -38,8 +37,7 @@ class _Simplifier:
             *(self._classes.get(name, ()) for name in attributes.get("class", "").split())
         )
         name = tag if tag in _KEPT else "div" if tag in _MORE_BLOCKS else "span" if words else ""
-        name = "" if self._unshown or self._in_math else name
-        self._in_math += tag == "math"
+        name = "" if self._unshown else name
         self._opened.append(name)
         if name:
             kept = "".join(f' {key}="{escape(attributes[key])}"' for key in _ATTRIBUTES if key in attributes)
@@ -47,7 +45,6 @@ class _Simplifier:
 
     def end(self, tag: str) -> None:
         self._unshown -= tag in _UNSHOWN
-        self._in_math -= tag == "math"
         if (name := self._opened.pop()) and name not in _VOID:
             self._pieces.append(f"</{name}>")
 
