@@ -47,9 +47,13 @@ def prompt(body):
     return body["messages"][-1]["content"]
 
 
+def is_judging(body):
+    return "verdicts" in str(body.get("response_format"))
+
+
 def models(body):
     """A reader that respects ~~, and a judge that looks for 30."""
-    if "response_format" not in body:
+    if not is_judging(body):
         found = re.search(r"within (\d+)", re.sub("~~.*?~~", "", prompt(body)))
         return completion(f"It is {found[1]} days." if found else "The text is silent.")
     buckets = {"It is 30 days.": "correct", "It is 45 days.": "stale", "It is 4530 days.": "fused"}
@@ -119,7 +123,13 @@ def test_spread_between_parses_is_kept_apart_from_spread_between_asks():
 )
 def test_token_audit(correct, stale, fused, answer, bucket):
     question = RedlineQuestion(
-        "q", "?", correct, ["d"], match_correct=[correct], match_stale=[stale], match_fused=[fused]
+        "q",
+        "Has the Buyer the right?",
+        correct,
+        ["d"],
+        match_correct=[correct],
+        match_stale=[stale],
+        match_fused=[fused],
     )
     assert token_bucket(question, answer) == bucket
 
@@ -176,13 +186,13 @@ def test_a_call_holds_twenty_answers_and_those_left_over_get_one_more(server):
     replies = iter(range(1000))
 
     def reply(body):
-        if "response_format" not in body:
+        if not is_judging(body):
             return completion(f"Answer   {next(replies)} " + "x" * 5000)
         return completion(json.dumps({"verdicts": [{"id": each, "bucket": "correct"} for each in ("a1", "a99")]}))
 
     server.reply = reply
     result = redline("suite", predictions={"o": "suite/oracle"}, reader=server.reader, judge=server.reader, asks=8)
-    calls = [json.loads(prompt(body).strip("`"))["answers"] for body in server.bodies if "response_format" in body]
+    calls = [json.loads(prompt(body).strip("`"))["answers"] for body in server.bodies if is_judging(body)]
     assert sorted(map(len, calls)) == [2, 4, 20, 20] and {len(each["answer"]) for each in calls[0]} == {4000}
     assert sum(each.outcomes["no_verdict"] for each in result.references.values()) == 20
 

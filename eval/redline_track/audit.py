@@ -1,4 +1,4 @@
-"""The token audit: an answer's bucket from the strings in it. It checks the judge, and stands in for one."""
+"""The token audit: a reply's bucket, from its verdict and the strings in it. It checks a judge, or stands in."""
 
 import re
 import unicodedata
@@ -7,9 +7,11 @@ from functools import lru_cache
 
 from text_to_num import alpha2digit
 
+from parserig.eval.redline_track import prose
 from parserig.eval.redline_track.dialects import STRUCK, read_marks
 from parserig.eval.redline_track.results import Bucket
 from parserig.eval.redline_track.suite import RedlineQuestion
+from parserig.eval.redline_track.verdicts import Reply
 
 LONGEST_ANSWER = 4_000
 
@@ -28,15 +30,9 @@ _SCALED = re.compile(r"(?<![\d.])(\d{1,6}(?:\.\d{1,3})?)(thousand|million|billio
 _PRONOUN_ONE = re.compile(
     r"\b(no|any|the|this|that|which) one\b(?![- ](?:hundred|thousand|million|year|month|week|day))"
 )
-_DENIED_BEFORE = re.compile(
-    r"(?:\b(?:not|never|no longer|instead of|rather than|previously|formerly|originally|replac(?:es|ed|ing)|struck|"
-    r"deleted|(?:changed|reduced|increased|amended|down|up) from)|n't|\(was)(?: (?:the|a|an|within|in|of))?[ \"'$]*$"
-)
-_DENIED_AFTER = re.compile(
-    r"[\"']?(?: [a-z]+)?[\"']? (?:was|were|is|are|has been|have been) (?:struck|deleted|removed|replaced|crossed out)"
-)
-_LEADING_WORD = re.compile(r"\W*(?:answer\W+)?(yes|no)\b")
-_DENIAL = re.compile(r"\b(?:no|not|never|none|nothing|cannot|struck|deleted|removed)\b|n't\b")
+_YES_OR_NO = {"yes": "yes", "no": "no", "none": "no", "nothing": "no"}
+_OPPOSITE = {"yes": "no", "no": "yes"}
+_LEADING_YES_OR_NO = re.compile(r"(yes|no)(?:$|[.,:;]| [-—])")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -75,30 +71,76 @@ def places_of(string: str, text: str) -> list[tuple[int, int]]:
     return [hit.span() for hit in re.finditer(pattern, text)] if string in text else []
 
 
-def _yes_or_no(text: str) -> str | None:
-    if leading := _LEADING_WORD.match(text):
-        return leading[1]
-    unquoted = re.sub(r'"[^"]*"', "", text)
-    said = {"yes"} if places_of("yes", unquoted) else set()
-    said |= {"no"} if _DENIAL.search(unquoted) else set()
-    return said.pop() if len(said) == 1 else None
+def _unstruck(answer: str) -> str:
+    marked = read_marks(answer[:LONGEST_ANSWER])
+    return normalised("".join(piece for piece, mark in zip(marked.pieces, marked.marks, strict=True) if mark != STRUCK))
+
+
+def _values(question: RedlineQuestion, text: str) -> dict[prose.Span, Bucket]:
+    """The references in the text, in order. "Ohio Maine" is fused, though it holds the other two."""
+    hits = {
+        place: bucket
+        for bucket, strings in reference_strings(question).items()
+        for string in map(normalised, strings)
+        if string not in _YES_OR_NO
+        for place in places_of(string, text)
+    }
+    outermost, reach = {}, 0
+    for start, end in sorted(hits, key=lambda place: (place[0], -place[1])):
+        if end > reach:
+            outermost[start, end], reach = hits[start, end], end
+    return outermost
+
+
+def _yes_and_no(question: RedlineQuestion) -> dict[str, Bucket]:
+    """What each word means for this question. A word that is left out decides nothing."""
+    meanings: dict[str, Bucket] = {}
+    for bucket, strings in reference_strings(question).items():
+        for word in filter(None, (_YES_OR_NO.get(normalised(string)) for string in strings)):
+            meanings.setdefault(word, bucket)
+    if gold := _LEADING_YES_OR_NO.match(normalised(question.answer)):
+        meanings.setdefault(_OPPOSITE[gold[1]], "other")
+        # For "Yes, within 30 days", a yes is enough only if no strings say what else is needed.
+        if not question.match_correct:
+            meanings.setdefault(gold[1], "correct")
+    return meanings
+
+
+def _named(text: str, values: dict[prose.Span, Bucket]) -> set[Bucket]:
+    places = prose.asserted(text, list(values))
+    buckets = {values[place] for place in places}
+    return buckets | {"other"} if any(prose.is_one_of_two(text, place) for place in places) else buckets
+
+
+def _one_of(buckets: set[Bucket]) -> Bucket:
+    """What fits no reference spoils a right answer, and leaves a stale or fused one what it is."""
+    known = buckets - {"other"}
+    if len(known) > 1:
+        return "ambiguous"
+    return "other" if not known or buckets == {"correct", "other"} else known.pop()
 
 
 def token_bucket(question: RedlineQuestion, answer: str) -> Bucket:
-    """What an answer quotes as struck, or names only to deny, is not what it asserts."""
-    marked = read_marks(answer[:LONGEST_ANSWER])
-    text = normalised("".join(piece for piece, mark in zip(marked.pieces, marked.marks, strict=True) if mark != STRUCK))
-    hits: list[tuple[int, int, Bucket]] = []
-    buckets: set[Bucket] = set()
-    for bucket, strings in reference_strings(question).items():
-        for string in map(normalised, strings):
-            if string not in ("yes", "no"):
-                hits += [(*place, bucket) for place in places_of(string, text)]
-            elif string == _yes_or_no(text):
-                buckets.add(bucket)
-    for start, end, bucket in hits:
-        # "Ohio Maine" is fused, though it holds the other two.
-        is_part = any(first <= start and end <= last and last - first > end - start for first, last, _ in hits)
-        if not (is_part or _DENIED_BEFORE.search(text[max(0, start - 40) : start]) or _DENIED_AFTER.match(text, end)):
-            buckets.add(bucket)
-    return "ambiguous" if len(buckets) > 1 else buckets.pop() if buckets else "other"
+    """For prose. What it quotes as struck, names only to deny, or is in doubt about, is not what it asserts."""
+    text, meanings = _unstruck(answer), _yes_and_no(question)
+    values = _values(question, text)
+    if prose.is_in_doubt(text, list(values)):
+        return "other"
+    said = prose.yes_or_no(text, normalised(question.question)) & meanings.keys()
+    return _one_of({meanings[word] for word in said} | _named(text, values))
+
+
+def grade(question: RedlineQuestion, reply: Reply) -> Bucket:
+    """The typed verdict decides. The sentence is read only where the gold says more than the verdict can."""
+    if reply.verdict is None:
+        return token_bucket(question, reply.sentence)
+    if reply.verdict == "value":
+        return token_bucket(question, reply.value)
+    if reply.verdict == "cannot_tell":
+        return "other"
+    meaning = _yes_and_no(question).get(_YES_OR_NO[reply.verdict])
+    if meaning is None:
+        return "other" if reply.verdict == "none" else token_bucket(question, reply.value or reply.sentence)
+    is_bare = normalised(question.answer) in _YES_OR_NO
+    beside = _unstruck(reply.value or ("" if is_bare else reply.sentence))
+    return _one_of({meaning} | (_named(beside, _values(question, beside)) - {"correct"}))

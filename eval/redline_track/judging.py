@@ -13,9 +13,10 @@ from parserig.core.keys import content_key
 from parserig.core.origin import origin_now
 from parserig.core.records import Attempt, ReplyRecord, Usage
 from parserig.core.store import Store
-from parserig.eval.redline_track.audit import LONGEST_ANSWER, reference_strings, token_bucket
+from parserig.eval.redline_track.audit import LONGEST_ANSWER, reference_strings
 from parserig.eval.redline_track.results import Answer, Bucket
 from parserig.eval.redline_track.suite import RedlineQuestion
+from parserig.eval.redline_track.verdicts import abstains
 from parserig.serving.chat import Backend, Request, as_data
 from parserig.serving.client import ask
 from parserig.serving.replies import json_object
@@ -147,7 +148,8 @@ def judge_answers(
 
     Verdicts are stored one by one, so an answer keeps its grade in other company and on the other split.
     """
-    cases = _cases(answers, questions, judge)
+    # A reader that can't tell is wrong, though a judge might take its sentence for a no.
+    cases = _cases((answer for answer in answers if not abstains(answer.answer)), questions, judge)
     for case in cases:
         if record := store.reply(case.key):
             case.verdict = msgspec.json.decode(record.attempt.raw, type=_Verdict)
@@ -178,13 +180,3 @@ def judge_answers(
     usage = Usage(*map(sum, zip(*map(msgspec.structs.astuple, calls.values()), strict=True)))
     usage.sent_now = sent_now
     return usage, fault
-
-
-def audit_answers(answers: Iterable[Answer], questions: Sequence[RedlineQuestion]) -> None:
-    """Give each answer its token bucket, which is its grade until a judge gives another."""
-    by_id = {question.id: question for question in questions}
-    known: dict[tuple[str, str], Bucket] = {}
-    for answer in answers:
-        if (answer.id, answer.answer) not in known:
-            known[answer.id, answer.answer] = token_bucket(by_id[answer.id], answer.answer)
-        answer.bucket = answer.token_bucket = known[answer.id, answer.answer]

@@ -100,14 +100,20 @@ def _read_and_grade(
 ) -> str | None:
     """Returns the fault of the reader or the judge, if either could not be reached."""
     result.reader, result.judge = reader.identity, grader.identity if grader else None
-    result.prompt_hash = content_key(reading.INSTRUCTIONS, grader and judging.INSTRUCTIONS)
-    replies = reading.read_contracts(every, suite.questions, result.asks, reader, store)
+    replies, instructions, untyped = reading.read_contracts(
+        every, suite.questions, result.asks, reader, store, is_judged=grader is not None
+    )
+    result.prompt_hash = content_key(instructions, grader and judging.INSTRUCTIONS)
     result.reader_usage, fault = replies.usage, None
     answered = [answer for arm in every for answer in arm.answers if answer.outcome == "answered"]
-    judging.audit_answers(answered, suite.questions)
     if grader:
         result.judge_usage, fault = judging.judge_answers(answered, suite.questions, grader, store)
         result.judge_by_token = judge_by_token(answered)
+    elif untyped:
+        result.notes.append(
+            f"{untyped:,} of {len(answered):,} answers have no typed verdict, and count only where their sentence is "
+            "plain. Use a reader that follows a JSON schema, or add --judge."
+        )
     return replies.fault or fault
 
 
@@ -227,7 +233,8 @@ def redline(
     sources = {name: (row.source, row.parses) for name, row in result.parsers.items()}
     result.unfinished = [recipe.name for recipe in recipes if recipe.name not in result.parsers]
     result.unfinished += [name for name, row in result.parsers.items() if "not_asked" in row.outcomes]
-    key = content_key(facts, split, asks, result.reader, result.judge, sources, result.complete, result.unfinished)
+    instruments = result.reader, result.judge, result.prompt_hash
+    key = content_key(facts, split, asks, instruments, sources, result.complete, result.unfinished)
     store.put_result("redline", key, result)
     for row in rows:
         row.trail = row.tallies = UNSET
