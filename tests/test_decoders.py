@@ -54,6 +54,9 @@ BOX = "<loc_50><loc_100><loc_250><loc_200>"
         ("<p>2*3*4 __init__</p><p>Name* Date* ____</p>", "2\\*3\\*4 \\_\\_init\\_\\_\n\nName* Date* ____"),
         ("<h1>Lot #</h1><p>&gt; 5<br># of units</p><p>[1]: Lee", "# Lot \\#\n\n\\> 5\n\\# of units\n\n\\[1]: Lee"),
         ("<kbd>Ctrl</kbd>+C at <address>, <in-file> &amp;copy;", "Ctrl+C at &lt;address>, &lt;in-file> &amp;copy;"),
+        ("<p>2*3 <u>or</u> 4*5</p><p><i>6*7</i></p><b>Name*</b>", "2\\*3 <u>or</u> 4\\*5\n\n*6\\*7*\n\n**Name***"),
+        ("<chem>C[C@H](N)C</chem> <math>x<sup>2</math> a<wbr>b", "`C[C@H](N)C` $x^{2}$ ab"),
+        ("<ul><li><table><tr><th>A</table><li>b</ul>", "- | A |\n  | --- |\n\n- b"),
         ("<pre><title>A</title></pre>", "```\n<title>A</title>\n```"),
         ("<table><tr><th>2*3*4<th>n&lt;k", "<table>\n<tr><th>2*3*4</th><th>n&lt;k</th></tr>\n</table>"),
         ('<ol type="I" start="4"><li>x</ol><ol type="a"><li>y</ol>', "IV. x\n\na. y"),
@@ -170,14 +173,26 @@ def test_latex_in_a_region_is_kept_whether_or_not_its_backslashes_are_doubled(la
 
 
 @pytest.mark.parametrize(
-    "text", ["From $5\ne.g. $6\tto go", "$$\nu = 1\n$$", "$$\\sum x\nu \\\\ 1$$", "a\nnot\trho\r\nb", "C:\\new\\bin"]
+    "text",
+    [
+        "From $5\ne.g. $6\tto go",
+        "$$\nu = 1\n$$",
+        "$$\\sum x\nu \\\\ 1$$",
+        "a\nnot\trho\r\nb",
+        "C:\\new\\bin",
+        "Cost ($)\nless tax ($)\nmid-year\textra",
+    ],
 )
 def test_real_newlines_and_tabs_in_a_region_stay(text):
     assert region_text(json.dumps(text)[1:-1]) == text
 
 
 def test_rows_and_stray_commands_in_a_region_keep_their_backslashes():
-    for text in (r"$$\begin{matrix} 1 \\ 2 \end{matrix}$$", r"3 \times 4 \textbf{m}"):
+    for text in (
+        r"$$\begin{matrix} 1 \\ 2 \end{matrix}$$",
+        r"$$\begin{cases}1\\xy\end{cases}$$",
+        r"3 \times 4 \textbf{m} \(\nu \to 1\)",
+    ):
         assert region_text(text) == text
 
 
@@ -233,7 +248,7 @@ def test_thinking_and_only_an_outer_fence_are_removed(reply, expected):
         " ",
         "`",
         "<key_1><link_1>",
-        *("<math>", "<math><b>", "*a ", " _a", "_a", "[", " #", "``a", "```\n", "<input ", "$a\\n", "$ ", "\\"),
+        *("<math>", "<math><b>", "*a ", " _a", "_a", "[", " #", "``a", "```\n", "<input ", "$a\\n", "\\(a", "$ ", "\\"),
         "<fcel>x<lcel><nl>",
     ],
 )

@@ -1,7 +1,7 @@
 """HTML to markdown, keeping all that the model read: ticks, field values, strikes, maths, descriptions, spans."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from parserig.models.decoding import markdown
 from parserig.models.decoding.formulas import formula
@@ -17,6 +17,9 @@ _STYLES = {"line-through": "del", "underline": "u"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _ROMAN = ((100, "c"), (90, "xc"), (50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"))
 _NO_MARKERS = re.compile(r"list-style(?:-type)?\s*:\s*none", re.IGNORECASE)
+# Stands for a printed asterisk until its whole paragraph is known. The tree holds no control characters.
+_ASTERISK = "\x01"
+_WITHIN_A_WORD = re.compile(rf"\w{_ASTERISK}+\w")
 _SPACES = re.compile(r"[ \t\r\n\f]+")
 
 # The formats in force around an element, and "cell" within a table.
@@ -40,9 +43,9 @@ class _Flow:
         self._blocks += filter(None, (text if self._in_cell else markdown.paragraph(text), block))
         self._running = []
 
-    def joined(self, separator: str = "\n\n") -> str:
+    def blocks(self) -> list[str]:
         self.add_block("")
-        return separator.join(self._blocks)
+        return self._blocks
 
 
 def html_to_markdown(html: str) -> str:
@@ -50,13 +53,33 @@ def html_to_markdown(html: str) -> str:
 
 
 def to_markdown(element: Element) -> str:
-    return _content(element, frozenset())
+    return "\n\n".join(map(_with_asterisks, _content(element, frozenset()).split("\n\n")))
 
 
-def _content(element: Element, context: Context, separator: str = "\n\n") -> str:
+def _with_asterisks(paragraph: str) -> str:
+    """They are escaped if they would pair up with each other, or with a mark of ours."""
+    if _ASTERISK not in paragraph:
+        return paragraph
+    printed = paragraph.replace("*", "").replace(_ASTERISK, "*")
+    pairs_up = markdown.has_emphasis(printed, "*") or ("*" in paragraph and _WITHIN_A_WORD.search(paragraph))
+    return paragraph.replace(_ASTERISK, "\\*" if pairs_up else "*")
+
+
+def _blocks(element: Element, context: Context) -> list[str]:
     flow = _Flow("cell" in context)
     _write_children(element, context, flow)
-    return flow.joined(separator)
+    return flow.blocks()
+
+
+def _content(element: Element, context: Context) -> str:
+    return "\n\n".join(_blocks(element, context))
+
+
+def _tight(blocks: Iterable[str]) -> str:
+    """As in a list, with no blank line between them, but after a table, which only a blank line ends."""
+    return "".join(
+        block + ("\n\n" if block.endswith(("</table>", " |")) else "\n") for block in blocks if block
+    ).rstrip()
 
 
 def _formats(element: Element) -> list[str]:
@@ -108,7 +131,7 @@ def _holds_blocks(element: Element) -> bool:
 def _text(text: str | None, context: Context) -> str:
     """A table whose text would need escapes is written as HTML, which needs none."""
     text = markdown.literal(_SPACES.sub(" ", text or ""))
-    return text if "cell" in context else markdown.without_emphasis(text)
+    return text if "cell" in context else markdown.without_emphasis(text.replace("*", _ASTERISK))
 
 
 def _verbatim(element: Element) -> str:
@@ -126,7 +149,7 @@ def _inline(element: Element, context: Context) -> str:
     if element.tag == "math":
         latex = formula(element)
         return _marked(latex and f"${latex}$", formats, context)
-    code = _SPACES.sub(" ", element.text or "") if element.tag == "code" and not len(element) else ""
+    code = _SPACES.sub(" ", element.text or "") if element.tag in ("code", "chem") and not len(element) else ""
     if code.strip() and "cell" not in context:
         # Backticks show escapes and marks as they are, so code with tags in it stays HTML.
         spanned = code.replace(code.strip(), markdown.inline_code(code.strip()), 1)
@@ -165,7 +188,7 @@ def _block(element: Element, context: Context) -> str:
         case "table":
             return _table(element, context)
         case "ul" | "ol":
-            return "\n".join(filter(None, _list_lines(element, context | frozenset(_formats(element)))))
+            return _tight(_list_lines(element, context | frozenset(_formats(element))))
     content = _content(element, context)
     if content and element.tag in _HEADINGS and "cell" not in context:
         return markdown.heading(content, _HEADINGS[element.tag])
@@ -201,7 +224,7 @@ def _alone(element: Element, context: Context) -> str:
 
 def _list_lines(element: Element, context: Context) -> Iterator[str]:
     numbered = element.tag == "ol" and not _NO_MARKERS.search(element.get("style", ""))
-    items = {child: _content(child, context, "\n") for child in element if child.tag == "li"}
+    items = {child: _tight(_blocks(child, context)) for child in element if child.tag == "li"}
     number = markdown.printed_start(list(items.values())) or _whole_number(element, "start", 1)
     yield _loose(element.text, context)
     for child in element:

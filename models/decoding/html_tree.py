@@ -16,7 +16,7 @@ BLOCKS = {
     *("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th", "figure", "figcaption", "center"),
     *("section", "article", "header", "footer", "main", "aside", "form", "fieldset", "legend"),
 }
-_VOID = {"br", "hr", "img", "input", "col"}
+_VOID = {"br", "hr", "img", "input", "col", "wbr"}
 _INLINE = {
     *("a", "b", "strong", "i", "em", "u", "ins", "del", "s", "strike", "sup", "sub", "span", "small", "big"),
     *("font", "mark", "code", "math", "chem", "label", "select", "option", "textarea", "colgroup"),
@@ -95,7 +95,7 @@ def _tokens(html: str) -> Iterator[tuple[str, str, bool]]:
         tag = _TAG.match(html, start) or _UNTIDY_TAG.match(html, start)
         name, closes = (tag[2].lower(), bool(tag[1])) if tag else ("", False)
         if start < formula_end:
-            is_tag = name in ("br", "input", "mspace") or (name in _IN_MATH and name in closed)
+            is_tag = name in ("br", "input", "mspace", "sup", "sub") or (name in _IN_MATH and name in closed)
         else:
             is_tag = name in _KNOWN or name in rare
         if tag and is_tag:

@@ -39,10 +39,14 @@ def literal(text: str) -> str:
     return _LIKE_HTML.sub(lambda found: "&lt;" if found[0] == "<" else "&amp;", text)
 
 
+def has_emphasis(text: str, marks: str = "*_") -> bool:
+    return any(mark in text and _EMPHASIS[mark].search(text) for mark in marks)
+
+
 def without_emphasis(text: str) -> str:
     """For printed text, whose asterisks and underscores are its own."""
-    for mark, pair in _EMPHASIS.items():
-        if mark in text and pair.search(text):
+    for mark in _EMPHASIS:
+        if has_emphasis(text, mark):
             text = text.replace(mark, f"\\{mark}")
     return text
 
@@ -129,7 +133,7 @@ def table(rows: Sequence[Sequence[Cell]]) -> str:
             and (cell.header == (number == 0) or not cell.text)
             and "|" not in cell.text
             and "<table>" not in cell.text
-            and without_emphasis(cell.text) == cell.text
+            and not has_emphasis(cell.text)
             for cell in row
         )
         for number, row in enumerate(rows)

@@ -29,7 +29,8 @@ def _as_text(markup: re.Match[str]) -> str:
 
 def tidied(markdown: str) -> str:
     """An <input> holds its tick and value in the tag, and a table that was cut off would swallow the next page."""
-    if "<" not in markdown:
+    lower = markdown.lower()
+    if "<input" not in lower and lower.count("<table") == lower.count("</table"):
         return markdown.strip()
     tags = [markup["table"] for markup in _MARKUP.finditer(markdown)]
     return _MARKUP.sub(_as_text, markdown).strip() + "\n</table>" * (tags.count("") - tags.count("/"))
