@@ -119,8 +119,9 @@ chandra_replies = joined(
 
 
 def by_chandra(reply):
-    # It names a file for each picture, which is no text of the page.
-    return re.sub(r"[0-9a-f]{32}_\d+_img\.webp", "", chandra_output.parse_markdown(reply, include_headers_footers=True))
+    markdown = chandra_output.parse_markdown(reply, include_headers_footers=True)
+    # It names a file for each picture, and lets a table in a list run on into the next item.
+    return re.sub(r"[0-9a-f]{32}_\d+_img\.webp", "", markdown).replace("</table>", "</table>\n\n")
 
 
 @settings(max_examples=300)

@@ -76,6 +76,7 @@ def typed(verdict, value="", answer="See clause 4."):
         (STRUCK, typed("Can't tell", answer="No."), "other"),
         (STRUCK, typed("unsure", answer="No."), "other"),
         (DAYS, typed("30 days"), "correct"),
+        (DAYS, typed("cannot_tell", answer="30 days")[:-3], "other"),
         (DAYS, typed("value", 30), "correct"),
         (DAYS, typed("value", None, "It is 45 days."), "stale"),
     ],

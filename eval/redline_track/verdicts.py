@@ -50,7 +50,9 @@ def read_reply(raw: str) -> Reply:
     """Not every endpoint enforces a schema, so near misses are taken for what they plainly mean."""
     given = json_object(raw)
     if not given.keys() & {"answer", "verdict", "value"}:
-        return Reply(without_thinking(raw).strip())
+        prose = without_thinking(raw).strip()
+        # Its JSON may be broken after the verdict.
+        return Reply(prose, "cannot_tell" if "cannot_tell" in prose else None)
     sentence, stated, value = (_as_text(given.get(key)) for key in ("answer", "verdict", "value"))
     if "verdict" in given and given["verdict"] is None and not value:
         return Reply(sentence, "cannot_tell")
