@@ -1,6 +1,8 @@
 """The reader's typed verdict, and the reading of prose where it gives none. Every expected bucket is model-labelled."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from msgspec import structs
@@ -12,6 +14,7 @@ from parserig.eval.redline_track import reading
 from parserig.eval.redline_track.audit import grade
 from parserig.eval.redline_track.suite import RedlineQuestion
 from parserig.eval.redline_track.verdicts import read_reply
+from tests.old_stores import FORMAT_1
 from tests.stand_in import completion
 from tests.support import downloaded, write_lines
 from tests.test_real_vllm import READER, use_cpu_vllm
@@ -157,6 +160,38 @@ def test_a_reader_that_cannot_tell_scores_nothing_even_before_a_lenient_judge(st
         graded = result.parsers["mine"]
         assert (graded.accuracy, graded.coverage) == (0, 1)
         assert graded.details[0].answer == "Verdict: can't tell. No such text."
+        assert not result.judge_by_token
+
+
+def test_stored_sentences_serve_a_judge_whole_or_not_at_all_and_give_way_to_verdicts(stand_in):
+    shutil.copytree(FORMAT_1, ".", dirs_exist_ok=True)
+    mine = {"saved": "saved"}
+    lenient = json.dumps({"verdicts": [{"id": f"a{number}", "bucket": "correct"} for number in range(1, 9)]})
+
+    def run(predictions):
+        stand_in.bodies.clear()
+        result = redline(
+            "redline", predictions=predictions, reader=stand_in.reader, judge=stand_in.reader, details=True
+        )
+        rows = (result.parsers | result.references).values()
+        (is_typed,) = {each.answer.startswith("Verdict: ") for graded in rows for each in graded.details}
+        assert is_typed != any("before the reader gave typed verdicts" in note for note in result.notes)
+        return is_typed, result.reader_usage.sent_now > 0, result.prompt_hash
+
+    # The fixture's requests, as this stand-in would have answered them.
+    stand_in.reply = lambda body: completion(lenient if is_judging(body) else "It is 30 days.")
+    with pytest.MonkeyPatch.context() as older:
+        older.setattr(reading, "INSTRUCTIONS", reading._SENTENCE_ONLY)
+        older.setattr(reading, "_SCHEMA", None)
+        redline("redline", predictions=mine, reader=stand_in.reader)
+    (stored,) = Path(FORMAT_1).glob("runs/results/redline/*.json")
+    old_prompt = json.loads(stored.read_text())["prompt_hash"]
+    stand_in.reply = lambda body: completion(lenient if is_judging(body) else typed("value", "30"))
+
+    assert run(mine) == (False, False, old_prompt)
+    is_typed, is_asked, new_prompt = run(mine | write_parses("other", ("d0", "d1"), str.upper))
+    assert is_typed and is_asked and new_prompt != old_prompt
+    assert run(mine) == (True, False, new_prompt)
 
 
 def test_a_judge_that_comes_later_grades_the_stored_verdicts(stand_in):

@@ -16,7 +16,6 @@ from parserig.core.store import Store
 from parserig.eval.redline_track.audit import LONGEST_ANSWER, reference_strings
 from parserig.eval.redline_track.results import Answer, Bucket
 from parserig.eval.redline_track.suite import RedlineQuestion
-from parserig.eval.redline_track.verdicts import abstains
 from parserig.serving.chat import Backend, Request, as_data
 from parserig.serving.client import ask
 from parserig.serving.replies import json_object
@@ -148,8 +147,7 @@ def judge_answers(
 
     Verdicts are stored one by one, so an answer keeps its grade in other company and on the other split.
     """
-    # A reader that can't tell is wrong, though a judge might take its sentence for a no.
-    cases = _cases((answer for answer in answers if not abstains(answer.answer)), questions, judge)
+    cases = _cases(answers, questions, judge)
     for case in cases:
         if record := store.reply(case.key):
             case.verdict = msgspec.json.decode(record.attempt.raw, type=_Verdict)

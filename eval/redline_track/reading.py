@@ -103,15 +103,21 @@ def _to_ask(arms: Sequence[Arm], questions: Sequence[RedlineQuestion], asks: int
                             yield _Asked(answer, question, repeated)
 
 
-def _stored_sentences(requests: Sequence[Request], reader: Backend, store: Store) -> Replies | None:
-    """All or none, so that every row answers the same instructions. Nothing is sent."""
-    older = [structs.replace(request, instructions=_SENTENCE_ONLY, schema=None) for request in requests]
+def _stored(requests: Sequence[Request], reader: Backend, store: Store) -> Replies | None:
+    """None unless the store holds a reply to every one. Nothing is sent."""
     # The first alone spares most stores the hashing of every document.
-    for part in (older[:1], older):
+    for part in (requests[:1], requests):
         replies = ask(reader, part, store, "reader", is_wanted=lambda _: False)
         if not part or None in replies.attempts:
             return None
     return replies
+
+
+def _stored_sentences(requests: Sequence[Request], reader: Backend, store: Store) -> Replies | None:
+    """All or none, so that every row answers the same instructions, and only where that spares a request."""
+    older = [structs.replace(request, instructions=_SENTENCE_ONLY, schema=None) for request in requests]
+    sentences = _stored(older, reader, store)
+    return sentences if sentences and not _stored(requests, reader, store) else None
 
 
 def read_contracts(

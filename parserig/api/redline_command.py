@@ -28,6 +28,7 @@ from parserig.eval.redline_track.costs import cost_of_a_pass, latency_of
 from parserig.eval.redline_track.results import RedlineFacts, RedlineResult, Row
 from parserig.eval.redline_track.strike_rates import add_strike_rates
 from parserig.eval.redline_track.suite import SPLITS, RedlineSuite, Split, load_redline_suite, read_manifest
+from parserig.eval.redline_track.verdicts import abstains
 from parserig.serving.chat import Backend
 from parserig.serving.client import open_backend
 from parserig.serving.pipeline import parse_with_all
@@ -106,9 +107,16 @@ def _read_and_grade(
     result.prompt_hash = content_key(instructions, grader and judging.INSTRUCTIONS)
     result.reader_usage, fault = replies.usage, None
     answered = [answer for arm in every for answer in arm.answers if answer.outcome == "answered"]
+    if instructions != reading.INSTRUCTIONS:
+        result.notes.append(
+            "These answers were stored before the reader gave typed verdicts, and are ranked apart from newer ones. "
+            "Run once without --judge to ask again."
+        )
     if grader:
-        result.judge_usage, fault = judging.judge_answers(answered, suite.questions, grader, store)
-        result.judge_by_token = judge_by_token(answered)
+        # A reader that can't tell is wrong, though a judge might take its sentence for a no.
+        judged = [answer for answer in answered if not abstains(answer.answer)]
+        result.judge_usage, fault = judging.judge_answers(judged, suite.questions, grader, store)
+        result.judge_by_token = judge_by_token(judged)
     elif untyped:
         result.notes.append(
             f"{untyped:,} of {len(answered):,} answers have no typed verdict, and count only where their sentence is "
