@@ -1,5 +1,6 @@
 """The reader's reply: one sentence, and beside it a typed verdict, which is what is graded."""
 
+import re
 from typing import Any, Literal, NamedTuple, get_args
 
 from parserig.core.fields import object_schema
@@ -9,6 +10,19 @@ Verdict = Literal["yes", "no", "value", "none", "cannot_tell"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
 _CANNOT_TELL = "Verdict: can't tell."
+# By their letters alone.
+_SPELLINGS: dict[str, Verdict] = {
+    **{verdict.replace("_", ""): verdict for verdict in VERDICTS},
+    "canttell": "cannot_tell",
+    "true": "yes",
+    "false": "no",
+}
+# A member of JSON that does not parse, or a line such as "Verdict: no". A bare quote may be part of its text.
+_MEMBER = re.compile(
+    r"""(?:^|[{,])[ \t*"'-]*+(answer|verdict|value)[*"']*+:[ \t*"']*+(.*?)["']?
+    (?=,\ ?["'](?:answer|verdict|value)["']|,?\ ?\r?$|(?<=["'])\ ?\})""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
 
 
 class Reply(NamedTuple):
@@ -46,19 +60,23 @@ def _as_text(member: object) -> str:
     return str(member).strip() if isinstance(member, str | int | float) else ""
 
 
+def _members(raw: str) -> dict[str, object]:
+    given = {key.lower(): member for key, member in json_object(raw).items()}
+    if given.keys() & {"answer", "verdict", "value"}:
+        return given
+    salvaged: dict[str, object] = {key.lower(): text for key, text in _MEMBER.findall(without_thinking(raw))}
+    return salvaged if salvaged.get("verdict") else {}
+
+
 def read_reply(raw: str) -> Reply:
     """Not every endpoint enforces a schema, so near misses are taken for what they plainly mean."""
-    given = json_object(raw)
-    if not given.keys() & {"answer", "verdict", "value"}:
-        prose = without_thinking(raw).strip()
-        # Its JSON may be broken after the verdict.
-        return Reply(prose, "cannot_tell" if "cannot_tell" in prose else None)
+    if not (given := _members(raw)):
+        return Reply(without_thinking(raw).strip())
     sentence, stated, value = (_as_text(given.get(key)) for key in ("answer", "verdict", "value"))
     if "verdict" in given and given["verdict"] is None and not value:
         return Reply(sentence, "cannot_tell")
-    name = stated.lower().rstrip(".").replace("can't", "cannot").replace(" ", "_")
-    verdict = next((each for each in VERDICTS if each == name), None)
-    if verdict not in (None, "value"):
-        return Reply(sentence, verdict, value)
-    value = value or ("" if verdict else stated)
-    return Reply(sentence, "value", value) if value else Reply(sentence)
+    verdict = _SPELLINGS.get(re.sub(r"[\W_]", "", stated.lower())) if stated else "value"
+    if verdict is None:
+        # A verdict in its own words, such as "unknown" or "30 days", is prose like the rest.
+        return Reply(". ".join(dict.fromkeys(filter(None, (stated, value, sentence)))))
+    return Reply(sentence, verdict, value) if value or verdict != "value" else Reply(sentence)
