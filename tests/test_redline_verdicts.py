@@ -72,6 +72,9 @@ def typed(verdict, value="", answer="See clause 4."):
         (DEPOSIT, typed("no", "non-refundable"), "stale"),
         (LIMIT, typed("value", "No later than May 1"), "correct"),
         (LIMIT, typed("no"), "other"),
+        (DAYS, typed("value", "30 days, whether stored or sent"), "correct"),
+        (DAYS, typed("yes", answer="See section 30."), "other"),
+        (asking("What is the fee?", ["no fee"], ["$5"]), typed("none", answer="There is no fee."), "correct"),
         # What a model writes when nothing holds it to the schema.
         (STRUCK, f"<think>yes</think>```json\n{typed('No.')}\n```", "correct"),
         (STRUCK, typed(False), "correct"),
@@ -114,6 +117,9 @@ NO_ANSWERS = [
     ),
     *("It cannot be determined whether it binds, or whether it is 30 days.", "No one can tell.", "Perhaps 30, no?"),
     *("The contract does not state a period of 30 days.", "No relevant passage was found.", "Nothing was deleted."),
+    *("There is nothing in the document about this.", "There is nothing to read.", "No, the text is garbled."),
+    *("It might not bind the parties.", "It may or may not bind.", "It is not true that it does not bind."),
+    *("It does not bind if it is struck.", "The text does not expressly say it does not bind.", "See § 30."),
 ]
 
 
@@ -148,6 +154,9 @@ def test_prose_that_gives_no_answer_is_never_right(question):
         (DAYS, "Data is deleted within 45 days.", "stale"),
         (DAYS, "It was revised from 30 to 45 days.", "stale"),
         (DAYS, "The 30 was struck.", "other"),
+        (DAYS, "Section 30 sets 60 days.", "other"),
+        (DAYS, "Clause 45 sets 30 days.", "correct"),
+        (asking("Which term applies: “as in Section ____”", ["7"], ["8"]), "It is Section 7.", "correct"),
         (DAYS, "It takes 45 to 30 days.", "ambiguous"),
         (CELL, "None.", "correct"),
         (CELL, "The table sets nothing for it.", "correct"),

@@ -120,14 +120,19 @@ def _one_of(buckets: set[Bucket]) -> Bucket:
     return "other" if not known or buckets == {"correct", "other"} else known.pop()
 
 
-def token_bucket(question: RedlineQuestion, answer: str) -> Bucket:
-    """For prose. What it quotes as struck, names only to deny, or is in doubt about, is not what it asserts."""
-    text, meanings = _unstruck(answer), _yes_and_no(question)
-    values = _values(question, text)
-    if prose.is_in_doubt(text, list(values)):
-        return "other"
+def _stated(question: RedlineQuestion, text: str, values: dict[prose.Span, Bucket]) -> Bucket:
+    meanings = _yes_and_no(question)
     said = prose.yes_or_no(text, normalised(question.question)) & meanings.keys()
     return _one_of({meanings[word] for word in said} | _named(text, values))
+
+
+def token_bucket(question: RedlineQuestion, answer: str) -> Bucket:
+    """For prose. What it quotes as struck, names only to deny, or is in doubt about, is not what it asserts."""
+    text, asked = _unstruck(answer), normalised(question.question)
+    values = {
+        place: each for place, each in _values(question, text).items() if not prose.is_citation(text, place, asked)
+    }
+    return "other" if prose.is_in_doubt(text, list(values)) else _stated(question, text, values)
 
 
 def grade(question: RedlineQuestion, reply: Reply) -> Bucket:
@@ -135,12 +140,16 @@ def grade(question: RedlineQuestion, reply: Reply) -> Bucket:
     if reply.verdict is None:
         return token_bucket(question, reply.sentence)
     if reply.verdict == "value":
-        return token_bucket(question, reply.value)
+        # These are the contract's words, so a "whether" or "shall not give" in them is no doubt.
+        text = _unstruck(reply.value)
+        return _stated(question, text, _values(question, text))
     if reply.verdict == "cannot_tell":
         return "other"
     meaning = _yes_and_no(question).get(_YES_OR_NO[reply.verdict])
     if meaning is None:
-        return "other" if reply.verdict == "none" else token_bucket(question, reply.value or reply.sentence)
+        # A gold such as "no fee" is a none in other words.
+        may_fit = reply.verdict != "none" or normalised(question.answer).startswith("no ")
+        return token_bucket(question, reply.value or reply.sentence) if may_fit else "other"
     is_bare = normalised(question.answer) in _YES_OR_NO
     beside = _unstruck(reply.value or ("" if is_bare else reply.sentence))
     return _one_of({meaning} | (_named(beside, _values(question, beside)) - {"correct"}))

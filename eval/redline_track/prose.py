@@ -14,9 +14,11 @@ _QUOTED = re.compile(r'"[^"]*"')
 # The reader speaks of what it knows, or of what it was given, and not of what the contract sets.
 _DOUBT = re.compile(
     rf"""\b(?:i|we)(?:'m|'re)?(?:\ \w+){{0,2}}?\ ?{_NOT}
-    | {_NOT}\ (?:be\ |possible\ to\ )?(?:determined?|tell|say|know|answer(?:ed)?|confirm(?:ed)?|sure|clear|certain)\b
+    | {_NOT}\ (?:be\ |possible\ to\ |\w+ly\ )?
+      (?:determined?|tell|say|known?|answer(?:ed)?|confirm(?:ed)?|sure|clear|certain)\b
     | {_NOT}\ (?:enough|sufficient)\ (?:{_SOURCE}|context) | \binsufficient\ (?:{_SOURCE}|context)
-    | \b(?:unclear|unknown|uncertain|unsure|unreadable|illegible|perhaps|maybe|possibly|probably|guess)\b
+    | \b(?:unclear|unknown|uncertain|unsure|unreadable|illegible|garbled|question)\b
+    | \b(?:perhaps|maybe|might|may\ or\ may\ not|possibly|probably|guess)\b
     | \bwhether\b(?!\ or\ not)
     | \bno\ (?:idea|(?:\w+\ )?(?:document|text|information|context))\b
     | \b(?:{_SOURCE})\ (?:\w+\ )?(?:is|was|appears)\ (?:to\ be\ )?(?:empty|blank|missing|silent)\b
@@ -28,12 +30,14 @@ _SILENCE = re.compile(rf"{_NOT} (?:\w+ly )?(?:specif|stat|mention|indicat|show|g
 _BARE_WORD = re.compile(
     r"(?:^|[.:;,] |\banswer is )\W{0,9}(yes|no|none|nothing)(?=[\"')]*(?:$|[,:;!]|\.(?! ?\d)| ?—| [-(])| it\b)"
 )
-_SETS_NOTHING = re.compile(r"\b(?:sets|is) (?:none|nothing)\b")
+_SETS_NOTHING = re.compile(r"\b(?:sets|is) (?:none|nothing)(?:$|[,.;]| for\b)")
 _WAS_STRUCK = re.compile(
     r"(?:it|(?:the|this|that) (?:provision|clause|sentence|proposal|term|cell)) (?:was|is|has been) "
     r"(?:struck|deleted|removed|crossed out)(?: out| through)?(?:$|,? (?:and|so) )"
 )
 _NEGATED = re.compile(rf"(?:{_NOT}|\bno)(?: (?:\w+ly|be|have|an?|any|that|such))* ([a-z]{{4,}})")
+_NEGATION = re.compile(rf"{_NOT}|\b(?:no|none|nothing)\b")
+_PROVISO = re.compile(r"\b(?:but|still|however|unless|except|although|yet|if)\b")
 _FRAME_WORDS = re.compile(rf"\b(?:{_SOURCE}|answer|under|does|this|that|what|which|stands|parties)\b")
 _OF_EDITS = re.compile(r"\b(?:struck|strike|delet|remov|cross)")
 
@@ -51,6 +55,9 @@ _DELETED_AFTER = re.compile(r"[\"']?(?: [a-z]+)?[\"']? (?:is|are) (?:deleted|rem
 _ONCE = re.compile(r"\b(?:from|was)[ \"'$]*$")
 _THEN = re.compile(r"[\"']?(?: [a-z]+){0,2}[\"']?[,;]? (?:to|(?:(?:and|but|it|is) )*now(?: it is)?)[ \"'$]*")
 _ARROW = re.compile(r"(?: [a-z]+)? ?(?:→|->)[ $]*")
+_PART = r"(?:\b(?:section|clause|article|paragraph|schedule|exhibit|page)s?|§)"
+_CITED_BEFORE = re.compile(rf"{_PART} ?$")
+_ASKS_FOR_A_PART = re.compile(rf"(?:which|what) {_PART}|{_PART} ?_")
 _OR_BEFORE = re.compile(r"\d%?(?: [a-z]+)? or \$?$")
 _OR_AFTER = re.compile(r"(?: [a-z]+)? or \$?\d")
 
@@ -74,7 +81,8 @@ def yes_or_no(text: str, question: str) -> set[str]:
     own, asked = _own_words(text, ()), _own_words(question, ())
     if words := _BARE_WORD.findall(own):
         return {"yes" if word == "yes" else "no" for word in words}
-    if re.search(r"\b(?:but|still|however|unless|except|although|yet)\b", own):
+    # A second negation may undo the first.
+    if _PROVISO.search(own) or len(_NEGATION.findall(own)) > 1:
         return set()
     stems = {word[:4] for word in re.findall(r"[a-z]{4,}", _FRAME_WORDS.sub("", asked))}
     denies = not re.search(_NOT, asked) and any(word[:4] in stems for word in _NEGATED.findall(own))
@@ -91,6 +99,13 @@ def asserted(text: str, values: Sequence[Span]) -> list[Span]:
         if not (is_old or _DENIED_BEFORE.search(before) or _STRUCK_AFTER.match(text, end)):
             kept.append((start, end))
     return [value for value in kept if not _DELETED_AFTER.match(text, value[1])] or kept
+
+
+def is_citation(text: str, value: Span, question: str) -> bool:
+    """As in "Section 30 sets 60 days"."""
+    start = value[0]
+    is_cited = text[start].isdigit() and _CITED_BEFORE.search(text[max(0, start - 40) : start])
+    return bool(is_cited) and not _ASKS_FOR_A_PART.search(question)
 
 
 def is_one_of_two(text: str, value: Span) -> bool:
