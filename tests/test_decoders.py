@@ -57,6 +57,7 @@ BOX = "<loc_50><loc_100><loc_250><loc_200>"
         ("<p>2*3 <u>or</u> 4*5</p><p><i>6*7</i></p><b>Name*</b>", "2\\*3 <u>or</u> 4\\*5\n\n*6\\*7*\n\n**Name***"),
         ("<chem>C[C@H](N)C</chem> <math>x<sup>2</math> a<wbr>b", "`C[C@H](N)C` $x^{2}$ ab"),
         ("<ul><li><table><tr><th>A</table><li>b</ul>", "- | A |\n  | --- |\n\n- b"),
+        ("<p>AT&amp;T; jo_lee@example.com __12__</p>", "AT&T; jo_lee@example.com \\_\\_12\\_\\_"),
         ("<pre><title>A</title></pre>", "```\n<title>A</title>\n```"),
         ("<table><tr><th>2*3*4<th>n&lt;k", "<table>\n<tr><th>2*3*4</th><th>n&lt;k</th></tr>\n</table>"),
         ('<ol type="I" start="4"><li>x</ol><ol type="a"><li>y</ol>', "IV. x\n\na. y"),
@@ -153,6 +154,10 @@ def test_a_web_page_keeps_the_powers_in_its_formulas():
 )
 def test_a_printed_tag_is_kept_while_a_field_beside_it_is_read(printed):
     assert tidied(f'` <input checked type=radio>A\n<input value="B">\n\n{printed}') == f"`  [x] A\n B \n\n{printed}"
+
+
+def test_backticks_for_apostrophes_hide_no_tick():
+    assert tidied("O`Neil <input type=checkbox checked> D`Arcy") == "O`Neil  [x]  D`Arcy"
 
 
 def region_text(source, category="Text"):

@@ -247,6 +247,20 @@ def test_docling_json_joins_the_runs_of_a_line_as_its_version_says(runs, version
     assert re.sub(r"[*`]|</?u>", "", ours).split() == re.sub(r"[*`]", "", theirs).split()
 
 
+@pytest.mark.parametrize("is_header", [True, False])
+def test_a_rich_cell_of_docling_shows_no_marks_or_escapes_in_either_kind_of_table(is_header):
+    document = docling.DoclingDocument(name="d")
+    table = document.add_table(docling.TableData(num_rows=1, num_cols=3))
+    for column, (text, flag) in enumerate([("Fee", "bold"), ("45", "strikethrough"), ("> 5", None)]):
+        item = document.add_text("text", text, formatting=flag and docling.Formatting(**{flag: True}), parent=table)
+        rows = {"start_row_offset_idx": 0, "end_row_offset_idx": 1, "column_header": is_header}
+        columns = {"start_col_offset_idx": column, "end_col_offset_idx": column + 1}
+        document.add_table_cell(table, docling.RichTableCell(text=text, ref=item.get_ref(), **rows, **columns))
+    root = lxml.html.fromstring(RENDERER.render(from_json(document)))
+    assert [cell.text_content() for cell in root.iter("td", "th")] == ["Fee", "45", "> 5"]
+    assert root.findtext(".//del") == "45" and from_json(document).startswith("|") == is_header
+
+
 def test_docling_loses_nothing_of_real_replies():
     replies, results = (list(shared_data("replies").glob(pattern)) for pattern in ("doctags/*.dt", "docling/*.json"))
     assert (len(replies), len(results)) == (4, 2)

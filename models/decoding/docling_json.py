@@ -6,6 +6,7 @@ Docling's own markdown leaves out headers, footers, text in pictures, undecoded 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from html import escape
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -150,10 +151,14 @@ class _Box(NamedTuple):
     text: str
 
 
-def _formatted(item: _Item, text: str) -> str:
+def _formatted(item: _Item, text: str, in_cell: bool) -> str:
     formatting = item.formatting or {}
     tags = [tag for flag, tag in _FLAGS.items() if formatting.get(flag) is True]
     tags += [tag for script, tag in (("sub", "sub"), ("super", "sup")) if formatting.get("script") == script]
+    if in_cell and text.strip():
+        # Markdown's marks and escapes would be shown as they are in an HTML table.
+        marked = reduce(lambda inner, tag: f"<{tag}>{inner}</{tag}>", tags, markdown.literal(text.strip()))
+        return f"[{marked}]({item.hyperlink})" if item.hyperlink not in (None, text) else marked
     if item.hyperlink:
         tags.append(f'a href="{escape(item.hyperlink)}"')
     if not tags or not text:
@@ -200,6 +205,7 @@ class _Reader:
         version = tuple(map(int, re.findall(r"\d{1,6}", self._document.version)))
         self._runs_hold_spaces = version >= _RUNS_HOLD_SPACES
         self._seen: set[str] = set()
+        self._in_cell = False
         self._drafts = Drafts()
         for number, sheet in self._document.pages.items():
             self._drafts[number].size = numbers(sheet.size, "width", "height")
@@ -265,7 +271,7 @@ class _Reader:
         guesses = meta.classification.predictions if meta.classification else []
         likeliest = max(guesses, key=lambda guess: guess.confidence or 0, default=_Guess())
         own = (
-            _formatted(item, item.text),
+            _formatted(item, item.text, self._in_cell),
             markdown.picture_class(markdown.literal(likeliest.class_name)),
             markdown.image(markdown.literal(meta.description.text)) if meta.description else "",
             grid([self._cell(cell, depth) for cell in table.table_cells]),
@@ -290,7 +296,9 @@ class _Reader:
 
     def _cell(self, cell: _Cell, depth: int) -> tuple[int, int, markdown.Cell]:
         # A rich cell's own text repeats, without formatting or fields, that of the items that it points to.
+        was_in_cell, self._in_cell = self._in_cell, True
         rich = "\n".join(piece.text for piece in self._read_all([cell.ref] if cell.ref else [], depth))
+        self._in_cell = was_in_cell
         text = markdown.one_line(rich or markdown.literal(cell.text))
         made = markdown.Cell(text, cell.column_header or cell.row_header, cell.row_span, cell.col_span)
         return cell.start_row_offset_idx, cell.start_col_offset_idx, made
@@ -318,7 +326,7 @@ class _Reader:
         by_page = groupby(zip(pages, shares, strict=True), key=lambda share: share[0])
         own = [_Piece(page, "".join(share for _, share in run)) for page, run in by_page]
         if item.label != "code":
-            own = [_Piece(page, _formatted(item, text)) for page, text, _ in own]
+            own = [_Piece(page, _formatted(item, text, self._in_cell)) for page, text, _ in own]
         self._page, children, first_box = pages[-1], item.children, len(self._boxes)
         if not item.text and (item.prov or item.label in LABELS) and children:
             # Text of mixed formatting, or with a field in it, is in the first child.

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from html.entities import html5
 
-_LIKE_HTML = re.compile(r"<(?=/?[A-Za-z][\w-]*+(?:\s[^<>]*+)?/?>)|&(?=#?\w{1,32};)")
+_LIKE_HTML = re.compile(r"<(?=/?[A-Za-z][\w-]*+(?:\s[^<>]*+)?/?>)|&(?=(#?\w{1,32};))")
 # Markdown shows x<y and <jo@example.com> as they are, but within an HTML table they would open a tag.
 _OPENS_NO_TAG = re.compile(r'<(?=[A-Za-z/!?])(?!/?[a-z]++(?: [a-z]++="\w*+")*+>)')
 # Two marks that would pair up as emphasis, as in 2*3*4 or __init__.
@@ -12,6 +13,8 @@ _EMPHASIS = {
     "*": re.compile(r"\*[^\s*](?:[^*]*+(?<!\s))?\*"),
     "_": re.compile(r"(?<!\w)__?[^\W_](?:[^_]|_(?=[^\W_])(?<=[^\W_]_))*+(?<!\s)__?(?!\w)"),
 }
+# Within a word, as in jo_lee@example.com, it marks nothing.
+_OUTER_UNDERSCORE = re.compile(r"(?<![^\W_])_|_(?![^\W_])")
 # What would make a quotation of "> 5", a heading of "# of units", and nothing at all of "[1]: Smith".
 _BLOCK_MARK = re.compile(r"^(?=>|#{1,6}(?: |$)|\[[^\[\]\n]++\]:)", re.MULTILINE)
 _CLOSING_HASHES = re.compile(r"(?<= )(?=#++$)")
@@ -36,7 +39,14 @@ class Cell:
 
 def literal(text: str) -> str:
     """Printed text such as <Name> must not pass for a tag, which viewers and scorers drop."""
-    return _LIKE_HTML.sub(lambda found: "&lt;" if found[0] == "<" else "&amp;", text)
+
+    def escaped(found: re.Match[str]) -> str:
+        if found[0] == "<":
+            return "&lt;"
+        # "AT&T;" names no character.
+        return "&amp;" if found[1] in html5 or found[1].startswith("#") else "&"
+
+    return _LIKE_HTML.sub(escaped, text)
 
 
 def has_emphasis(text: str, marks: str = "*_") -> bool:
@@ -45,10 +55,9 @@ def has_emphasis(text: str, marks: str = "*_") -> bool:
 
 def without_emphasis(text: str) -> str:
     """For printed text, whose asterisks and underscores are its own."""
-    for mark in _EMPHASIS:
-        if has_emphasis(text, mark):
-            text = text.replace(mark, f"\\{mark}")
-    return text
+    if has_emphasis(text, "*"):
+        text = text.replace("*", "\\*")
+    return _OUTER_UNDERSCORE.sub(r"\\_", text) if has_emphasis(text, "_") else text
 
 
 def paragraph(text: str) -> str:

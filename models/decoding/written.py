@@ -5,9 +5,10 @@ import re
 from parserig.core.parses import Page
 from parserig.models.decoding.text import without_fence
 
+# A backtick within a word, as in O`Neil, is an apostrophe.
 _CODE = r"""
     ^[ ]{0,3}(?P<fence>`{3,}+|~{3,}+)[^`~\n]*+\n (?:(?![ ]{0,3}(?P=fence))[^\n]*+\n)*+ [^\n]*+
-  | (?<!`)(?P<ticks>`{1,3}+)(?!`) [^\n]*? (?<!`)(?P=ticks)(?!`)
+  | (?<![`a-z])(?P<ticks>`{1,3}+)(?!`) [^\n]*? (?<!`)(?P=ticks)(?!`)
   | \\[<`]
 """
 # Code comes first, so that the tags that it shows are passed over. Without attributes, <input> is a printed word.
