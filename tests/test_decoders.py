@@ -183,6 +183,9 @@ def test_latex_in_a_region_is_kept_whether_or_not_its_backslashes_are_doubled(la
         "From $5\ne.g. $6\tto go",
         "$$\nu = 1\n$$",
         "$$\\sum x\nu \\\\ 1$$",
+        "Preço R$10,00\ne frete R$ 5",
+        "5$\ne.g. 6$ each",
+        "Desk\text. 55, see\neq. 5",
         "a\nnot\trho\r\nb",
         "C:\\new\\bin",
         "Cost ($)\nless tax ($)\nmid-year\textra",
@@ -190,6 +193,12 @@ def test_latex_in_a_region_is_kept_whether_or_not_its_backslashes_are_doubled(la
 )
 def test_real_newlines_and_tabs_in_a_region_stay(text):
     assert region_text(json.dumps(text)[1:-1]) == text
+
+
+def test_a_reply_that_doubles_its_backslashes_means_the_newlines_in_every_formula():
+    texts = ["$$\\alpha = 1$$", "$$\na = 1\nu = 2\ne = 3\n$$"]
+    regions, _ = read_regions(json.dumps([{"category": "Formula", "text": text} for text in texts]))
+    assert [region.text for region in regions] == texts
 
 
 def test_rows_and_stray_commands_in_a_region_keep_their_backslashes():

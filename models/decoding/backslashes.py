@@ -12,29 +12,40 @@ _COMMAND_IN_A_FORMULA = re.compile(
     r"[rt][A-Za-z]+|n(?:[eiu]|eg|ot|otag|orm|atural|[ew]arrow|(?:left|right)arrow|[gl]eq|gtr|less|mid|cong|sim|"
     r"exists|parallel|su[bp]set(?:eq)?)"
 )
+# The dollar signs of R$10 and 5$ open none.
 _FORMULA = re.compile(
     r"""(\$\$[^$]++(?:\$\$|\Z)
-    | \$(?![\s)])[^$]++(?<![\s(])\$(?!\d)
+    | (?<![A-Z\d])\$(?![\s)])[^$]++(?<![\s(])\$(?!\d)
     | (?<!\\)\\[(\[] (?:(?!\\[][()]).)*+ \\[)\]])""",
     re.VERBOSE,
 )
+# After a line break or a tab, these are "eq." and "ext.".
+_ABBREVIATIONS = ("\\neq.", "\\text.")
 _ESCAPE = re.compile(r"\\(?:(?P<name>[bfnrt][A-Za-z]*+)|(?P<pair>\\)|.)", re.DOTALL)
 _DOUBLED_COMMAND = re.compile(r"(?<!\\)\\\\[A-Za-z]{2}")
 _SINGLE_COMMAND = re.compile(r"(?<!\\)\\(?![nrt]|u[0-9a-fA-F]{4})[A-Za-z]{2}")
 
 
-def with_commands_escaped(source: str, is_formula: bool) -> str:
-    """The source of a JSON string or object, in which the commands that JSON would misread are escaped."""
+def doubling(source: str) -> int:
+    """How many more of its commands have two backslashes than one."""
+    return len(_DOUBLED_COMMAND.findall(source)) - len(_SINGLE_COMMAND.findall(source))
+
+
+def with_commands_escaped(source: str, is_formula: bool, habit: int) -> str:
+    """The source of a JSON string or object, in which the commands that JSON would misread are escaped.
+
+    `habit` is the `doubling` of the whole reply, which decides where this part gives no sign.
+    """
     if "\\" not in source:
         return source
     # A model that mostly doubles its backslashes means its \n. One that mostly does not means \\ as a new row.
-    lead = len(_DOUBLED_COMMAND.findall(source)) - len(_SINGLE_COMMAND.findall(source))
+    lead = doubling(source) or max(habit, 0)
 
     def mended(text: str, in_formula: bool) -> str:
         def escape(found: re.Match[str]) -> str:
             if found["pair"]:
                 return found[0] * (2 if lead < 0 and in_formula else 1)
-            name = found["name"] or ""
+            name = "" if text.startswith(_ABBREVIATIONS, found.start()) else found["name"] or ""
             # As in "$$\nu = 1\n$$", whose dollar signs stand on lines of their own.
             opens_line = found.start() == 2 and text.startswith("$$\\n") and text.endswith("\\n$$")
             is_likely = in_formula and lead <= 0 and not opens_line and _COMMAND_IN_A_FORMULA.fullmatch(name)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from parserig.models.decoding.backslashes import with_commands_escaped
+from parserig.models.decoding.backslashes import doubling, with_commands_escaped
 from parserig.models.decoding.text import storable
 
 # Quotes within a string are escaped, so this matches only where an object starts, or was about to.
@@ -63,9 +63,10 @@ def read_regions(reply: str) -> tuple[list[Region], bool]:
     is_sound = bool(_BETWEEN_OBJECTS.fullmatch(before))
     if not is_sound and re.search(r"\w", before):
         regions.append(Region("", (), before))
+    habit = doubling(reply)
     for start, end in pairwise([*starts, len(reply)]):
         category = _CATEGORY.search(reply, start, end)
-        source = with_commands_escaped(reply[start:end], is_formula=bool(category and category[1] == "Formula"))
+        source = with_commands_escaped(reply[start:end], bool(category and category[1] == "Formula"), habit)
         if region := _decoded(source):
             regions.append(region)
         elif not _WRAPPER.fullmatch(source):
