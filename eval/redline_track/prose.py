@@ -17,7 +17,7 @@ _DOUBT = re.compile(
     | {_NOT}\ (?:be\ |possible\ to\ |\w+ly\ )?
       (?:determined?|tell|say|known?|answer(?:ed)?|confirm(?:ed)?|sure|clear|certain)\b
     | {_NOT}\ (?:enough|sufficient)\ (?:{_SOURCE}|context) | \binsufficient\ (?:{_SOURCE}|context)
-    | \b(?:unclear|unknown|uncertain|unsure|unreadable|illegible|garbled|question)\b
+    | \b(?:unclear|unknown|uncertain|unsure|unreadable|illegible|garbled|(?:the|this|your)\ question)\b
     | \b(?:perhaps|maybe|might|may\ or\ may\ not|possibly|probably|guess)\b
     | \bwhether\b(?!\ or\ not)
     | \bno\ (?:idea|(?:\w+\ )?(?:document|text|information|context))\b

@@ -71,7 +71,8 @@ def _members(raw: str) -> dict[str, object]:
 def read_reply(raw: str) -> Reply:
     """Not every endpoint enforces a schema, so near misses are taken for what they plainly mean."""
     if not (given := _members(raw)):
-        return Reply(without_thinking(raw).strip())
+        prose = without_thinking(raw).strip()
+        return Reply(prose, "cannot_tell" if "cannot_tell" in prose else None)
     sentence, stated, value = (_as_text(given.get(key)) for key in ("answer", "verdict", "value"))
     if "verdict" in given and given["verdict"] is None and not value:
         return Reply(sentence, "cannot_tell")
