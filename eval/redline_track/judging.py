@@ -13,7 +13,7 @@ from parserig.core.keys import content_key
 from parserig.core.origin import origin_now
 from parserig.core.records import Attempt, ReplyRecord, Usage
 from parserig.core.store import Store
-from parserig.eval.redline_track.audit import LONGEST_ANSWER, reference_strings, token_bucket
+from parserig.eval.redline_track.audit import LONGEST_ANSWER, reference_strings
 from parserig.eval.redline_track.results import Answer, Bucket
 from parserig.eval.redline_track.suite import RedlineQuestion
 from parserig.serving.chat.client import ask
@@ -178,13 +178,3 @@ def judge_answers(
     usage = Usage(*map(sum, zip(*map(msgspec.structs.astuple, calls.values()), strict=True)))
     usage.sent_now = sent_now
     return usage, fault
-
-
-def audit_answers(answers: Iterable[Answer], questions: Sequence[RedlineQuestion]) -> None:
-    """Give each answer its token bucket, which is its grade until a judge gives another."""
-    by_id = {question.id: question for question in questions}
-    known: dict[tuple[str, str], Bucket] = {}
-    for answer in answers:
-        if (answer.id, answer.answer) not in known:
-            known[answer.id, answer.answer] = token_bucket(by_id[answer.id], answer.answer)
-        answer.bucket = answer.token_bucket = known[answer.id, answer.answer]

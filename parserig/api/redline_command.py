@@ -28,6 +28,7 @@ from parserig.eval.redline_track.costs import cost_of_a_pass, latency_of
 from parserig.eval.redline_track.results import RedlineFacts, RedlineResult, Row
 from parserig.eval.redline_track.strike_rates import add_strike_rates
 from parserig.eval.redline_track.suite import SPLITS, RedlineSuite, Split, load_redline_suite, read_manifest
+from parserig.eval.redline_track.verdicts import abstains
 from parserig.serving.chat.client import open_backend
 from parserig.serving.chat.request import Backend
 from parserig.serving.parse.pipeline import parse_with_all
@@ -100,14 +101,27 @@ def _read_and_grade(
 ) -> str | None:
     """Returns the fault of the reader or the judge, if either could not be reached."""
     result.reader, result.judge = reader.identity, grader.identity if grader else None
-    result.prompt_hash = content_key(reading.INSTRUCTIONS, grader and judging.INSTRUCTIONS)
-    replies = reading.read_contracts(every, suite.questions, result.asks, reader, store)
+    replies, instructions, untyped = reading.read_contracts(
+        every, suite.questions, result.asks, reader, store, is_judged=grader is not None
+    )
+    result.prompt_hash = content_key(instructions, grader and judging.INSTRUCTIONS)
     result.reader_usage, fault = replies.usage, None
     answered = [answer for arm in every for answer in arm.answers if answer.outcome == "answered"]
-    judging.audit_answers(answered, suite.questions)
+    if instructions != reading.INSTRUCTIONS:
+        result.notes.append(
+            "These answers were stored before the reader gave typed verdicts, and are ranked apart from newer ones. "
+            "Run once without --judge to ask again."
+        )
     if grader:
-        result.judge_usage, fault = judging.judge_answers(answered, suite.questions, grader, store)
-        result.judge_by_token = judge_by_token(answered)
+        # A reader that can't tell is wrong, though a judge might take its sentence for a no.
+        judged = [answer for answer in answered if not abstains(answer.answer)]
+        result.judge_usage, fault = judging.judge_answers(judged, suite.questions, grader, store)
+        result.judge_by_token = judge_by_token(judged)
+    elif untyped:
+        result.notes.append(
+            f"{untyped:,} of {len(answered):,} answers have no typed verdict, and count only where their sentence is "
+            "plain. Use a reader that follows a JSON schema, or add --judge."
+        )
     return replies.fault or fault
 
 
@@ -227,7 +241,8 @@ def redline(
     sources = {name: (row.source, row.parses) for name, row in result.parsers.items()}
     result.unfinished = [recipe.name for recipe in recipes if recipe.name not in result.parsers]
     result.unfinished += [name for name, row in result.parsers.items() if "not_asked" in row.outcomes]
-    key = content_key(facts, split, asks, result.reader, result.judge, sources, result.complete, result.unfinished)
+    instruments = result.reader, result.judge, result.prompt_hash
+    key = content_key(facts, split, asks, instruments, sources, result.complete, result.unfinished)
     store.put_result("redline", key, result)
     for row in rows:
         row.trail = row.tallies = UNSET
