@@ -1,0 +1,46 @@
+"""One spelling for what has many: tick boxes, and raised or lowered figures."""
+
+import re
+
+from parserig.eval.markup.draft import HIDDEN, Draft, Mark
+
+TICKED, UNTICKED = "☑", "☐"
+RAISED, LOWERED = "⁰¹²³⁴⁵⁶⁷⁸⁹", "₀₁₂₃₄₅₆₇₈₉"
+
+_BOX = re.compile(r"\[[ \0]*+([xX✓✔☑]?)[ \0]*+\]")
+_DRAWN = {**dict.fromkeys("☒✓✔✅⊠🗹🗷", TICKED), **dict.fromkeys("□⬜◻❏❑", UNTICKED)}
+_NAMED = {":selected:": TICKED, ":unselected:": UNTICKED}
+# A figure in the text itself stays apart from its exponent or footnote mark: 10⁶ is not 106.
+_SCRIPTS = {
+    "superscript": str.maketrans("0123456789+-−∘", f"{RAISED}⁺⁻⁻°"),
+    "subscript": str.maketrans("0123456789", LOWERED),
+}
+_SCRIPT_RUN = re.compile(f"[{RAISED}⁺⁻{LOWERED}]+")
+
+
+def with_plain_ticks(text: str) -> str:
+    """Of the same length: what a box no longer needs is HIDDEN."""
+    if "[" in text:
+        text = _BOX.sub(lambda box: (TICKED if box[1] else UNTICKED).ljust(len(box[0]), HIDDEN), text)
+    for spelling, box in (_NAMED if text.isascii() else _NAMED | _DRAWN).items():
+        if spelling in text:
+            text = text.replace(spelling, box.ljust(len(spelling), HIDDEN))
+    return text
+
+
+def read_ticks(draft: Draft) -> None:
+    draft.text = with_plain_ticks(draft.text)
+
+
+def read_scripts(draft: Draft) -> None:
+    edits, reached = [], 0
+    for start, end, kind, _ in sorted(mark for mark in draft.marks if mark.kind in _SCRIPTS):
+        if (start := max(start, reached)) < end:
+            edits.append((start, end, draft.text[start:end].translate(_SCRIPTS[kind])))
+            reached = end
+    if not draft.text.isascii():
+        draft.marks += [
+            Mark(*run.span(), "subscript" if run[0][0] in LOWERED else "superscript", "unicode")
+            for run in _SCRIPT_RUN.finditer(draft.text)
+        ]
+    draft.replace(edits)
