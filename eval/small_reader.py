@@ -14,7 +14,7 @@ from parserig.eval.passages import Passages
 from parserig.eval.values.amounts import read_amount, read_figure
 from parserig.eval.values.compare import GOLD_CENTURY_MIDDLE, gold_day
 from parserig.eval.values.dates import DATES_IN_TEXT, readings
-from parserig.eval.values.markup import plain
+from parserig.eval.values.text import plain
 from parserig.serving.chat import Request, as_data
 
 MODEL = "ibm-granite/granite-4.0-350m"

@@ -8,8 +8,8 @@ from parserig.eval.qa_track.causes import cause_of
 from parserig.eval.qa_track.entrants import Entrant
 from parserig.eval.qa_track.results import Detail, Row
 from parserig.eval.values.compare import compare_answer
-from parserig.eval.values.markup import is_blank
 from parserig.eval.values.recall import SearchableParse, is_decidable
+from parserig.eval.values.text import is_blank
 
 
 def _details(entrant: Entrant, suite: Suite, protocol: Protocol) -> list[Detail]:

@@ -16,7 +16,7 @@ from parserig.core.suite import AnswerBox, Label, Question
 from parserig.eval.values.amounts import read_amount
 from parserig.eval.values.booleans import read_boolean
 from parserig.eval.values.compare import gold_day, same_value
-from parserig.eval.values.markup import is_blank
+from parserig.eval.values.text import is_blank
 
 QUESTIONS_FILE = "questions.jsonl"
 # The hash of the questions as a builder left them.

@@ -6,49 +6,26 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from parserig.eval.values.markup import plain
+from parserig.eval.values.text import folded
+from parserig.eval.values.units import CURRENCY_SIGNS, MEASURE, SCALES, SHORT_SCALES, is_currency, same_currency
 
-# A sign stands for any of its codes.
-_CODES_BY_SIGN = {
-    "$": "USD CAD AUD NZD HKD SGD MXN ARS CLP COP BRL TWD",
-    "US$": "USD",
-    "CA$": "CAD",
-    "C$": "CAD",
-    "AU$": "AUD",
-    "A$": "AUD",
-    "NZ$": "NZD",
-    "HK$": "HKD",
-    "S$": "SGD",
-    "R$": "BRL",
-    "€": "EUR",
-    "£": "GBP EGP",
-    "¥": "JPY CNY RMB",
-    "₹": "INR",
-    "₩": "KRW",
-    "₽": "RUB",
-    "₺": "TRY",
-    "₪": "ILS",
-    "₱": "PHP",
-    "฿": "THB",
-    "₫": "VND",
-    "₦": "NGN",
-    "₴": "UAH",
-    "%": "%",
-}
-_OTHER_CODES = "CHF SEK NOK DKK ISK PLN CZK HUF RON BGN ZAR AED SAR QAR KWD IDR MYR PKR BDT KES MAD PEN"
-_UNITS = {sign: frozenset(codes.split()) for sign, codes in _CODES_BY_SIGN.items()} | {
-    code: frozenset([code]) for code in " ".join([*_CODES_BY_SIGN.values(), _OTHER_CODES]).split()
-}
-_UNIT = re.compile("|".join(map(re.escape, sorted(_UNITS, key=len, reverse=True))))
-_SIGNED = re.compile(r"\((?P<bracketed>[\d.,']+)\)|(?P<lead>[-+]?)(?P<figure>[\d.,']+)|(?P<trailed>[\d.,']+)-")
+# A dash after a decimal mark or a slash means no cents, and is no minus.
+_AMOUNT = re.compile(
+    r"(?P<before>\D*?)(?P<figure>(?:(?<![a-z])[.,])?\d(?:[\d.,' ]*\d)?)(?:[.,/] ?--?|[.,])?(?P<after>\D*)"
+)
+_SIGNS = re.compile(r"[-+()]")
+_NAME = re.compile(f"[^\\s%{CURRENCY_SIGNS}]*[{CURRENCY_SIGNS}]|%|[^\\s%{CURRENCY_SIGNS}]+")
+_SCALE = re.compile(rf"\)? ?({'|'.join([*SCALES, *SHORT_SCALES])})\b")
+_PERCENT = re.compile(r"per ?cent\b")
+_MEASURED = re.compile(rf"(?<![a-z])(?:(?:{MEASURE.pattern})\.?|(?:/\ ?|per\ )[a-z]+\.?)$", re.VERBOSE)
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,'])\d{2,3})*([.,'])\d{3}")
 _LONGEST = 500
 
 
 class Amount(NamedTuple):
     value: Decimal
-    # The currencies that it may be in, or "%". Empty when it names none.
-    units: frozenset[str] = frozenset()
+    # The names of its currency, or "%". Empty when it has none.
+    units: tuple[str, ...] = ()
     zero_led: bool = False
 
 
@@ -83,29 +60,53 @@ def read_amount(value: object) -> Amount | None:
         return Amount(Decimal(repr(value))) if math.isfinite(value) else None
     if not isinstance(value, str) or len(value) > _LONGEST:
         return None
-    return _read_written(value)
+    return read_folded_amount(folded(value))
+
+
+def _units(side: str, figure: str) -> list[str] | None:
+    """None if anything else stands there."""
+    text = _SIGNS.sub(" ", _PERCENT.sub("%", side)).replace(".", "")
+    for names in ([whole] if (whole := "".join(text.split())) else []), _NAME.findall(text):
+        if all(is_currency(name, figure) for name in names):
+            return names
+    return None
+
+
+def _is_negative(before: str, after: str) -> bool | None:
+    """None if the signs make no sense. Brackets on one side only hold a currency."""
+    signs = tuple("".join(_SIGNS.findall(side)).replace("()", "") for side in (before, after))
+    return False if signs in (("", ""), ("+", "")) else True if signs in (("-", ""), ("", "-"), ("(", ")")) else None
 
 
 @lru_cache(maxsize=1 << 15)
-def _read_written(value: str) -> Amount | None:
-    text = "".join(plain(value).upper().split())
-    named = _UNIT.findall(text)
-    # A unit between digits must not join them.
-    if len(named) > 2 or not (signed := _SIGNED.fullmatch(_UNIT.sub(_drop_outer_unit, text))):
+def read_folded_amount(text: str) -> Amount | None:
+    if len(text) > _LONGEST or not (found := _AMOUNT.fullmatch(text)):
         return None
-    figure = signed["bracketed"] or signed["figure"] or signed["trailed"]
-    if (decimal := read_figure(figure)) is None:
+    before, figure, after = found.groups()
+    if scale := _SCALE.match(after):
+        after = after[: scale.start(1)] + after[scale.end() :]
+    decimal, negative = read_figure(figure.replace(" ", "")), _is_negative(before, after)
+    if decimal is None or negative is None:
         return None
-    negative = signed["lead"] == "-" or not signed["figure"]
-    units = frozenset.intersection(*(_UNITS[name] for name in named)) if named else frozenset()
-    return Amount(Decimal("-" * negative + decimal), units, bool(re.match(r"0\d", figure)))
+    if (leading := _units(before, figure)) is None or (trailing := _units(after, figure)) is None:
+        return None
+    units = (*leading, *trailing)
+    # With nothing to show that it is one amount, "101, 102" is a list.
+    is_list = not units and re.search(r"\d, \d+$", figure)
+    if is_list or len(units) > 2 or (scale and scale[1] in SHORT_SCALES and not units):
+        return None
+    power = (SCALES | SHORT_SCALES)[scale[1]] if scale else 0
+    return Amount(Decimal(f"{'-' * negative}{decimal}E{power}"), units, bool(re.match(r"0 ?\d", figure)))
 
 
-def _drop_outer_unit(unit: re.Match[str]) -> str:
-    sides = unit.string[: unit.start()], unit.string[unit.end() :]
-    return unit[0] if all(re.search(r"\d", side) for side in sides) else ""
+def read_quantity(value: object) -> Amount | None:
+    """An amount, which may be followed by what it measures, as in `12 kg` or `$15 per hour`."""
+    if (amount := read_amount(value)) or not isinstance(value, str) or len(value) > _LONGEST:
+        return amount
+    # A lone letter that touches its figure is a scale or part of a code.
+    is_unclear = re.search(r"\d[a-z]$", folded(value))
+    return None if is_unclear else read_folded_amount(_MEASURED.sub("", folded(value)).strip())
 
 
 def same_amount(gold: Amount, answer: Amount) -> bool:
-    units_clash = gold.units and answer.units and not gold.units & answer.units
-    return gold.value == answer.value and not units_clash
+    return gold.value == answer.value and same_currency(gold.units, answer.units)

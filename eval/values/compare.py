@@ -6,12 +6,12 @@ from decimal import Decimal
 
 from parserig.core.fields import FieldType, type_of
 from parserig.core.protocol import Protocol
-from parserig.eval.values.amounts import read_amount, same_amount
-from parserig.eval.values.booleans import read_boolean
+from parserig.eval.values.amounts import read_amount, read_quantity, same_amount
+from parserig.eval.values.booleans import chosen_label, labelled_boxes, read_boolean
 from parserig.eval.values.dates import read_date
-from parserig.eval.values.markup import is_blank
 from parserig.eval.values.released import base_test, loose_test
 from parserig.eval.values.strings import same_string
+from parserig.eval.values.text import is_blank
 
 # Gold with a two-digit year is read as 1950 to 2049.
 GOLD_CENTURY_MIDDLE = 2000
@@ -30,7 +30,15 @@ def _as_text(value: object) -> str | None:
 
 def _same_text(gold: object, answer: object) -> bool:
     right, read = _as_text(gold), _as_text(answer)
-    return right is not None and read is not None and same_string(right, read)
+    if right is None or read is None:
+        return False
+    if same_string(right, read):
+        return True
+    # "☑ Yes ☐ No" says "Yes", where the other side has no boxes of its own.
+    for boxed, other in ((right, read), (read, right)):
+        if (label := chosen_label(boxed)) and not labelled_boxes(other):
+            return same_string(label, other)
+    return False
 
 
 def _same_option(field: FieldType, gold: object, answer: object) -> bool:
@@ -69,7 +77,7 @@ def same_value(field: FieldType, gold: object, answer: object) -> bool:
     if field.kind == "enum":
         return _same_option(field, gold, answer)
     if field.kind in ("number", "integer") and (right := read_amount(gold)):
-        read = read_amount(answer)
+        read = read_quantity(answer)
         return read is not None and same_amount(right, read)
     if field.kind == "date" and (day := gold_day(gold)):
         return day in read_date(answer, day.year)

@@ -5,38 +5,42 @@ from contextlib import suppress
 from datetime import date
 
 from parserig.core.fields import ISO_DATE
-from parserig.eval.values.markup import plain
+from parserig.eval.values.locales import month_named
+from parserig.eval.values.text import fold, folded
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {
-    spelling: number for number, name in enumerate(_MONTH_NAMES.split(), start=1) for spelling in (name, name[:3])
-} | {"sept": 9}
-_MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
-_FIRST_CHARACTERS = r"\d" + "".join(sorted({name[0] for name in _MONTHS}))
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
+# Any word may be a month's name. Folding parts a letter from its accent.
+_LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
+_MONTH = rf"(?<!{_LETTER}){_LETTER}{{3,14}}+"
+_DAY = r"\d\d?(?:\ ?(?:st|nd|rd|th|er|°)(?![a-z]))?"
 _YEAR = r"(?:\d{4}|'?\d\d)"
 _GAP = r"[\s,./|-]{0,4}"
+_OF = r"(?:(?:day\ of|day|of|del?)\s)?"
 _DATE = re.compile(
     rf"""(?<!\d)(?:
-        \d{{1,4}}\s?[-/.|\s]\s?\d\d?\s?[-/.|\s]\s?\d{{1,4}}
-      | {_DAY}{_GAP}(?:day\ )?(?:of\ )?(?:{_MONTH}){_GAP}{_YEAR}
-      | (?<![a-z])(?:{_MONTH}){_GAP}{_DAY}(?!\d){_GAP}{_YEAR}
-      | \d{{4}}{_GAP}(?:{_MONTH}){_GAP}{_DAY}
-      | \d{{4}}\s?年\s?\d\d?\s?月\s?\d\d?\s?日
+        \d{{1,4}}(?:\s?[-/.|]\s?|\s)\d\d?(?:\s?[-/.|]\s?|\s)\d{{1,4}}
+      | {_DAY}{_GAP}{_OF}{_MONTH}{_GAP}{_OF}{_YEAR}
+      | {_MONTH}{_GAP}{_DAY}(?!\d){_GAP}{_YEAR}
+      | \d{{4}}{_GAP}{_MONTH}{_GAP}{_DAY}
+      | \d{{4}}\s?(?:年|{fold("년")})\s?\d\d?\s?(?:月|{fold("월")})\s?\d\d?\s?(?:日|{fold("일")})
       | \d{{8}}
     )(?!\d)""",
     re.VERBOSE | re.IGNORECASE,
 )
 # For running text, where the digits before a date can start a false one that overlaps it.
-DATES_IN_TEXT = re.compile(f"(?=[{_FIRST_CHARACTERS}])(?=({_DATE.pattern}))", _DATE.flags)
-_WEEKDAY = re.compile(r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?(?:the\s+)?")
-_TIME = re.compile(r"(?:t|,?\s+(?:at\s+)?)\d\d?:\d\d[\d:.]*\s?(?:[ap]\.?m\.?)?\s?(?:z|utc|gmt|[-+][\d:]+)?$")
+DATES_IN_TEXT = re.compile(f"(?=({_DATE.pattern}))", _DATE.flags)
+_PART = re.compile(rf"\d+|(?!(?:day|del|{'|'.join(map(fold, '년월일'))})(?!{_LETTER})){_MONTH}")
+_WEEKDAY = re.compile(r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(?:(?:the|this|le|den) )?")
+_CLOCK = r"\d\d?(?::\d\d[\d:.]*(?: ?[ap]\.? ?m\.?)?|(?:\.\d\d)? ?[ap]\.? ?m\.?)"
+_ZONE = r"(?: ?\(?(?:z|[a-z]{1,3}t|utc|uhr|hrs|(?:eastern|central|mountain|pacific|local)[a-z ]*)\)?)?(?: ?[-+][\d:]+)?"
+_TIME = re.compile(
+    rf"(?:t|,? (?:at |@ |- )?){_CLOCK}{_ZONE}\.?$|^{_CLOCK}{_ZONE},? (?:on )?|(?<=-\d\d)(?:z|[-+]\d\d:\d\d)$"
+)
 
 
 def readings(printed: str, near: int) -> set[date]:
     """Every day that a printed date can mean. A two-digit year falls within 50 years of `near`."""
-    parts = re.findall(rf"\d+|{_MONTH}", printed.lower())
-    named = [part for part in parts if part in _MONTHS]
+    parts = _PART.findall(fold(printed))
+    named = [part for part in parts if not part.isdecimal()]
     if len(parts) == 1:
         digits = parts[0]
         orders = [
@@ -46,7 +50,7 @@ def readings(printed: str, near: int) -> set[date]:
         ]
     elif len(parts) != 3:
         return set()
-    elif len(parts[0]) == 4 and not parts[0].isalpha():
+    elif len(parts[0]) == 4 and parts[0].isdecimal():
         orders = [(parts[0], parts[1], parts[2])]
     else:
         orders = [(parts[2], parts[0], parts[1]), (parts[2], parts[1], parts[0])]
@@ -55,7 +59,7 @@ def readings(printed: str, near: int) -> set[date]:
         if len(year) in (2, 4) and len(day) <= 2 and (not named or month in named):
             with suppress(ValueError):
                 full_year = int(year) if len(year) == 4 else near - 50 + (int(year) - near + 50) % 100
-                days.add(date(full_year, _MONTHS.get(month) or int(month), int(day)))
+                days.add(date(full_year, month_named(month) or 0 if named else int(month), int(day)))
     return days
 
 
@@ -66,8 +70,8 @@ def read_date(value: object, near: int) -> set[date]:
     if ISO_DATE.fullmatch(text):
         with suppress(ValueError):
             return {date.fromisoformat(text)}
-    text = _TIME.sub("", _WEEKDAY.sub("", plain(text).lower())).rstrip(". ")
-    for spelling in (text, "".join(text.split())):
+    text = _WEEKDAY.sub("", _TIME.sub("", folded(text))).rstrip(". ")
+    for spelling in (text, text.replace(" ", "")):
         if _DATE.fullmatch(spelling):
             return readings(spelling, near)
     return set()

@@ -1,0 +1,132 @@
+"""A parse's text made ready for searching: where some letters and digits stand, and whether they are whole tokens."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parserig.eval.markup import BLOCK, CELL, ROW, Reading
+from parserig.eval.markup.symbols import RAISED
+from parserig.eval.values.text import fold
+from parserig.eval.values.units import MEASURE, is_currency
+
+Span = tuple[int, int]
+
+_SPACES = re.compile("  +")
+_LINE_END_HYPHEN = re.compile(r"-(?<=[^\W_]{2}-) *\n *(?=[^\W_])")
+_LINE_END_SOFT_HYPHEN = re.compile(r"\xad *\n *")
+# One character to a cell, as a form prints an account number.
+_COMB = re.compile(rf"{CELL}\S(?:{CELL}\S?(?=[{CELL}{ROW}])){{2,}}")
+# Scripts that put no spaces between words. Folding leaves Korean as its letters.
+_UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u2e80-\u9fff"
+_LETTER = f"(?:[^\\W\\d_{RAISED}{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963])"
+# Both ends of these are inside one token.
+_JOINED = re.compile(
+    rf"""{_LETTER}[-']?{_LETTER} | \d[-.,'/:]?\d | (?<![\w.])\.\d | [^\W_][@_]\w
+       | (?<![^ {CELL}{BLOCK}])\d\ \d(?=\ \d(?![^ {CELL}{ROW}{BLOCK}]))
+       | (?<=(?<![^ {CELL}{BLOCK}])\d\ )\d\ \d(?![^ {CELL}{ROW}{BLOCK}])""",
+    re.VERBOSE,
+)
+_POSSESSIVE = re.compile(r"'s\b")
+_WORD_BEFORE, _WORD_AFTER = re.compile(f"(\\d-?)?({_LETTER}+)-?$"), re.compile(f"-?({_LETTER}+)(-?\\d)?")
+_ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+# A word this long that touches a figure is its label, and no part of a code.
+_SHORTEST_LABEL = 4
+_REACH = 40
+
+
+@cache
+def _is_alphanumeric() -> NDArray[np.bool_]:
+    """By code point. The last item stands for all that are higher, which are nearly all ideographs."""
+    return np.append(np.strings.isalnum(np.arange(0x20000, dtype="<u4").view("<U1")), True)
+
+
+def letters_of(text: str) -> tuple[str, NDArray[np.intp]]:
+    """The letters and digits alone, and where each stands in the text."""
+    codes = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
+    (places,) = _is_alphanumeric().take(codes, mode="clip").nonzero()
+    return codes.take(places).tobytes().decode("utf-32-le"), places
+
+
+def _searchable(text: str) -> str:
+    """Folded, with single spaces, and with each table between cell marks. No letter or digit is added or lost."""
+    text = _LINE_END_HYPHEN.sub("-", fold(_LINE_END_SOFT_HYPHEN.sub("", text)))
+    text = _SPACES.sub(" ", text.replace("\n", " "))
+    if CELL not in text:
+        return text
+    text = BLOCK.join(f"{CELL}{block}{ROW}" if CELL in block else block for block in text.split(BLOCK))
+    text = text.replace(f" {CELL}", CELL).replace(f"{CELL} ", CELL).replace(f" {ROW}", ROW)
+    return _COMB.sub(lambda comb: CELL + " ".join(comb[0].split()), text)
+
+
+class SearchText:
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self.text = _searchable(reading.text)
+        self._letters, self._places = letters_of(self.text)
+
+    def _span(self, first: int, last: int) -> Span:
+        return self._places.item(first), self._places.item(last - 1) + 1
+
+    def spans(self, letters: str) -> Iterator[Span]:
+        """Wherever these letters and digits stand, whatever is between them."""
+        found = -1
+        while letters and (found := self._letters.find(letters, found + 1)) >= 0:
+            yield self._span(found, found + len(letters))
+
+    def spans_like(self, letters: re.Pattern[str]) -> Iterator[Span]:
+        return (self._span(*found.span()) for found in letters.finditer(self._letters))
+
+    def is_whole(self, start: int, end: int) -> bool:
+        """Whether a stretch lies in one cell, and is no part of a longer word, figure, code or address."""
+        stretch = self.text[start:end]
+        return CELL not in stretch and ROW not in stretch and not self._splits(start) and not self._splits(end)
+
+    def _splits(self, place: int) -> bool:
+        text = self.text
+        pair = text[max(0, place - 1) : place + 1].strip()
+        # Only a comb's digits make one token across a space.
+        if not place or (len(pair) < 2 and not pair.isdecimal()) or _POSSESSIVE.match(text, place):
+            return False
+        for start in range(max(0, place - 2), place):
+            if (joined := _JOINED.match(text, start)) and joined.end() > place:
+                return True
+        return self._splits_a_code(place) or self._splits_an_address(place)
+
+    def _splits_a_code(self, place: int) -> bool:
+        """Letters and digits that touch are one code, as in 152234A, but for a label or a unit, as in 8mg."""
+        text = self.text
+        left, right = place - (text[place - 1] == "-"), place + text.startswith("-", place)
+        if text[left - 1 : left].isdecimal() and (found := _WORD_AFTER.match(text, left)):
+            word, is_inside, is_unit = found[1], found[2], found[1] in ("st", "nd", "rd", "th", "am", "pm")
+            is_unit = is_unit or bool(MEASURE.fullmatch(word))
+        elif text[right : right + 1].isdecimal() and (found := _WORD_BEFORE.search(text, max(0, left - _REACH), right)):
+            is_inside, word, is_unit = found[1], found[2], found[2] in ("no", "nr")
+        else:
+            return False
+        return bool(is_inside) or not (is_unit or len(word) >= _SHORTEST_LABEL or is_currency(word, ""))
+
+    def _splits_an_address(self, place: int) -> bool:
+        first, last = max(0, place - _REACH), place + _REACH
+        if self.text.find("@", first, last) < 0:
+            return False
+        return any(found.start() < place < found.end() for found in _ADDRESS.finditer(self.text, first, last))
+
+    @cached_property
+    def _places_in_reading(self) -> NDArray[np.intp]:
+        """For each letter or digit. Folding may make several of one character."""
+        text = self._reading.text
+        if text.isascii():
+            return letters_of(text)[1]
+        sizes = np.ones(len(text), np.intp)
+        for found in re.finditer(r"[^\0-\x7f]", text):
+            sizes[found.start()] = len(fold(found[0]))
+        return np.repeat(np.arange(len(text)), sizes)[letters_of(fold(text))[1]]
+
+    def in_source(self, start: int, end: int) -> Span:
+        """From the stretch's first letter or digit to its last."""
+        first, last = self._places.searchsorted([start, end]).tolist()
+        places = self._places_in_reading
+        return self._reading.in_source(places.item(first), places.item(last - 1) + 1)
