@@ -56,6 +56,7 @@ class TrueText:
         self.paragraph_starts: list[int] = self.paragraph_of.searchsorted(np.arange(len(sizes) + 1)).tolist()
         states = np.array([span.state for span in self.spans], str)
         self.is_deleted = (states == "deleted")[letters.piece]
+        self.is_inserted = (states == "inserted")[letters.piece]
         self.is_live = np.isin(states, ("kept", "inserted"))[letters.piece]
         # Accepting every change removes these.
         self.is_gone = np.isin(states, ("deleted", "neutral_deleted"))[letters.piece]
@@ -80,6 +81,16 @@ class Alignment:
         taken = self.position[start:end]
         self.source[taken[taken != NOWHERE]] = NOWHERE
         taken[:] = NOWHERE
+
+    def relink(self, span: Indexes, there: Indexes, around: Indexes, room: Indexes) -> None:
+        """Give a span these characters of the parse, and align the truth around it with the rest of the room."""
+        for here in (span, around):
+            taken = self.position[here]
+            self.source[taken[taken != NOWHERE]] = self.position[here] = NOWHERE
+        claims = self.source[there]
+        self.position[claims[claims != NOWHERE]] = NOWHERE
+        self._link(span, there)
+        self._link(*self._matched(around, room[self.source[room] == NOWHERE], matches))
 
     def _without_overhang(self, run: Run, start: int) -> Run:
         """Many paragraphs begin or end alike, so a few letters of the next one pin nothing."""
@@ -165,22 +176,22 @@ class Alignment:
             end = head_start
         return start, end
 
+    def _matched(self, here: Indexes, room: Indexes, match: Callable[[str, str], list[Run]]) -> tuple[Indexes, Indexes]:
+        runs = match(text_of(self.true.codes[here]), text_of(self.found.codes[room]))
+        ours = [position for run in runs for position in range(run.true, run.true + run.size)]
+        theirs = [position for run in runs for position in range(run.found, run.found + run.size)]
+        return here[ours], room[theirs]
+
     def _pairs(self, start: int, end: int, room: Indexes) -> tuple[Indexes, Indexes]:
         """The characters of a short stretch that match, and where."""
         found, fused = text_of(self.found.codes[room]), np.arange(start, end)
-
-        def pairs(here: Indexes, match: Callable[[str, str], list[Run]]) -> tuple[Indexes, Indexes]:
-            runs = match(text_of(self.true.codes[here]), found)
-            ours = [position for run in runs for position in range(run.true, run.true + run.size)]
-            theirs = [position for run in runs for position in range(run.found, run.found + run.size)]
-            return here[ours], room[theirs]
 
         def merit(candidate: tuple[Indexes, Indexes]) -> tuple[int, int]:
             ours, theirs = candidate
             return len(ours), int((self.true.is_gone[ours] == self.is_struck[theirs]).sum())
 
         if not self.true.is_gone[start:end].any():
-            return pairs(fused, matches)
+            return self._matched(fused, room, matches)
         starts = self.true.span_starts
         edges = sorted({start, *starts[bisect_right(starts, start) : bisect_left(starts, end)], end})
         parts = [self.true.text[first:last] for first, last in pairwise(edges)]
@@ -188,10 +199,10 @@ class Alignment:
         reading = fused[np.repeat(best_reading(parts, optional, found), np.diff(edges))]
         if text_of(self.true.codes[reading]) == found:
             return reading, room
-        candidates = [pairs(reading, matches), pairs(reading, matches_from_the_end)]
+        candidates = [self._matched(reading, room, matches), self._matched(reading, room, matches_from_the_end)]
         # Live text that the parse lacks can happen to spell a deleted span that it has.
         if len(reading) < len(fused) and len(candidates[0][0]) < len(reading) - CONVINCING:
-            candidates.append(pairs(fused, matches))
+            candidates.append(self._matched(fused, room, matches))
         return max(candidates, key=merit)
 
     def _compare(self, start: int, end: int, room: Indexes) -> None:

@@ -8,11 +8,13 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from parserig.eval.markup.symbols import with_plain_ticks
+
 Codes = NDArray[np.uint32]
 Indexes = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-_ALIKE = {"'": '"‘’‚‛“”„‟′″«»', "-": "‐‑‒–—―−"}
+_ALIKE = {"'": '"‘’‚‛“”„‟′″«»', "-": "‐‑‒–—―−", "/": "⁄"}
 # Markup and bullets, which parsers add and drop freely; then characters that print nothing.
 _IGNORED = "*_#`~\\{}|<>•◦▪●○·\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u0332\u0335\u0336"
 _PLANE = 0x10000
@@ -50,7 +52,7 @@ class Letters:
 
 def letters_of(pieces: Sequence[str]) -> Letters:
     """White space goes too, since neither a mark nor a line break keeps it reliably."""
-    folded = [unicodedata.normalize("NFKC", piece).casefold() for piece in pieces]
+    folded = [unicodedata.normalize("NFKC", with_plain_ticks(piece)).casefold() for piece in pieces]
     raw = codes_of("".join(folded))
     codes = np.where(raw < _PLANE, _replacements()[raw % _PLANE], raw)
     # A dash may be a bullet, a rule or a line-end hyphen. Only before a digit does it change a value.

@@ -9,6 +9,7 @@ from msgspec import Struct
 from parserig.eval.redline_track.alignment import NOWHERE, Alignment, TrueText
 from parserig.eval.redline_track.dialects import INSERTED, PLAIN, STRUCK, read_marks
 from parserig.eval.redline_track.letters import Mask
+from parserig.eval.redline_track.old_values import claim_old_values
 from parserig.eval.redline_track.truth import Place, Span, TrueParagraph, Truth
 
 MOST, FEW = 0.8, 0.2
@@ -186,6 +187,7 @@ def _span_details(true: TrueText, classifier: _Classifier, doc: str, parse: int)
 def score_strikes(true: TrueText, markdown: str, doc: str = "", parse: int = 0) -> Strikes:
     marked = read_marks(markdown)
     alignment = Alignment(true, marked)
+    claim_old_values(alignment)
     classifier = _Classifier(alignment)
     spans = _span_details(true, classifier, doc, parse)
     fates = [span.fate for span in spans if span.state == "deleted"]
