@@ -67,8 +67,23 @@ def test_a_format_1_store_opens_resumes_and_rescores(format_1):
     assert pair["chandra-2"].win_rate == 1
     assert scores(api.report()) == scores(stored)
 
+    # The other tracks have a new version, and rows of two versions are never paired.
     compared = api.compare("before", "runs")
-    assert ({change.track for change in compared.changes}, compared.notes) == (TRACKS, [])
+    assert ({change.track for change in compared.changes}, compared.complete) == ({"layout"}, False)
+    assert sum("scored by another version" in note for note in compared.notes) == 3
+
+
+def test_rows_of_two_versions_are_never_ranked_together(format_1):
+    old = files_in("runs/results")
+    api.qa("suite", predictions={"new": "saved"}, reader=f"m@{URL}")
+    report = api.report()
+    (board,) = (board for board in report.boards if board.track == "qa")
+    assert {name for name in board.rows if not name.startswith("(")} == {"new"}
+    assert any("another version" in note and "chandra-2" in note for note in report.notes)
+    score_all_tracks()
+    assert not any("another version" in note for note in api.report().notes)
+    kept = files_in("runs/results")
+    assert all(kept[path] == data for path, data in old.items() if path.parent.name != "layout")
 
 
 def test_the_report_shows_what_a_format_1_store_was_scored_on(format_1, monkeypatch):

@@ -100,6 +100,8 @@ class Board(Generic[Result]):
     instruments: list[Instrument] = field(default_factory=list)
     # Why no parser is ranked above another.
     withheld: str | None = None
+    # Whether another version of its track scored it.
+    is_outdated: bool = False
 
     def __post_init__(self) -> None:
         places = {"ceiling": 0, "parser": 1, "baseline": 1, "floor": 2}

@@ -1,6 +1,6 @@
 """A store's boards."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -53,3 +53,12 @@ def current(boards: Sequence[Board[Any]]) -> list[Board[Any]]:
 
 def newest(boards: Sequence[Board[Any]]) -> list[Board[Any]]:
     return _best(boards, lambda board: board.result.origin.time)
+
+
+def left_behind(every: Sequence[Board[Any]], shown: Sequence[Board[Any]]) -> list[str]:
+    """The rows that are not shown because the others of their board were scored again by a newer version."""
+
+    def rows(boards: Iterable[Board[Any]]) -> set[tuple[str, ...]]:
+        return {(each.name, board.track, board.subject, board.setting) for board in boards for each in board.parsers}
+
+    return sorted({name for name, *_ in rows(board for board in every if board.is_outdated) - rows(shown)})

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from parserig.core.keys import content_key
 from parserig.eval.boards.board import Board, Instrument, Measure, Standing, grouped, newest_rows, stored
 from parserig.eval.pair_track.bouts import totals, units_of
-from parserig.eval.pair_track.results import Match, PageDetail, PairResult
+from parserig.eval.pair_track.results import VERSION, Match, PageDetail, PairResult
 
 
 def page_name(page: PageDetail) -> str:
@@ -28,7 +28,7 @@ def _conditions(run: PairResult) -> str:
     """A win rate means nothing without the baseline's own output."""
     source = run.entrants[run.baseline].source if run.baseline in run.entrants else None
     baseline = run.baseline, source and (source.data_hash, source.parser)
-    return content_key(run.data_hash, baseline, run.judge, run.prompt_hash, run.method)
+    return content_key(run.data_hash, baseline, run.judge, run.prompt_hash, run.method, run.version)
 
 
 def _board(conditions: str, runs: Sequence[PairResult]) -> Board[PairResult]:
@@ -69,6 +69,7 @@ def _board(conditions: str, runs: Sequence[PairResult]) -> Board[PairResult]:
         unfinished,
         [Instrument("judge", run.judge, run.judge_usage, list(run.parsers)) for run in runs if run in run_of.values()],
         withheld,
+        is_outdated=newest.version != VERSION,
     )
     # Win rates against a baseline do not order the candidates, so tiers need every pair to have met.
     if not withheld and (newest.method.all_pairs or len(entrants) == 2):

@@ -12,14 +12,14 @@ from parserig.core.origin import Origin
 from parserig.eval.boards.board import Board, Instrument, Measure, Standing, grouped, newest_rows, stored
 from parserig.eval.qa_track.entrants import SAVED_ANSWERS
 from parserig.eval.qa_track.leaderboard import MEASURES
-from parserig.eval.qa_track.results import Detail, QAResult, Row
+from parserig.eval.qa_track.results import VERSION, Detail, QAResult, Row
 
 
 def _by_reader(result: QAResult) -> Iterator[tuple[str, QAResult]]:
     floor, ceiling = (row if row and not row.unanswered else None for row in (result.floor, result.ceiling))
     read = {name: row for name, row in result.parsers.items() if row.reader != SAVED_ANSWERS}
     clusters = [question.cluster for question in stored(result.questions)]
-    suite = result.suite.data_hash, clusters, result.protocol
+    suite = result.suite.data_hash, clusters, result.protocol, result.version
     if read or result.unfinished:
         part = replace(result, parsers=read, floor=floor, ceiling=ceiling)
         yield content_key(suite, result.reader, result.prompt_hash), part
@@ -93,6 +93,7 @@ def _board(conditions: str, runs: Sequence[QAResult]) -> Board[QAResult]:
             for run in runs
             if run.reader and run.origin in origins.values()
         ],
+        is_outdated=newest.version != VERSION,
     )
     board.add_tiers(result.differences)
     return board

@@ -12,7 +12,7 @@ from parserig.core.keys import content_key
 from parserig.core.origin import Origin
 from parserig.eval.boards.board import Board, Instrument, Measure, Standing, grouped, newest_rows, stored
 from parserig.eval.redline_track.answer_rates import answer_counts
-from parserig.eval.redline_track.results import RedlineResult, Row
+from parserig.eval.redline_track.results import VERSION, RedlineResult, Row
 from parserig.eval.redline_track.strike_rates import strike_score
 from parserig.eval.redline_track.strikes import SpanDetail
 
@@ -77,6 +77,7 @@ def _board(conditions: str, runs: Sequence[RedlineResult]) -> Board[RedlineResul
         standings,
         lambda: {name: _items(row) for name, row in named_rows(result).items()},
         unfinished,
+        is_outdated=newest.version != VERSION,
     )
     for run in (run for run in runs if run.origin in origins.values()):
         if run.reader:
@@ -89,7 +90,13 @@ def _board(conditions: str, runs: Sequence[RedlineResult]) -> Board[RedlineResul
 
 def _conditions(result: RedlineResult) -> str:
     return content_key(
-        result.suite.data_hash, result.split, result.reader, result.judge, result.prompt_hash, result.asks
+        result.suite.data_hash,
+        result.split,
+        result.reader,
+        result.judge,
+        result.prompt_hash,
+        result.asks,
+        result.version,
     )
 
 

@@ -10,6 +10,9 @@ from parserig.core.records import ModelIdentity, Usage
 from parserig.core.trail import Trail
 from parserig.eval.qa_track.results import Source
 
+# Raised when the same input would score differently. Rows of two versions are never ranked together.
+VERSION = 2
+
 Verdict = Literal["win", "tie", "loss"]
 """For a match's `parser`."""
 SCORES: dict[Verdict, float] = {"win": 1.0, "tie": 0.5, "loss": 0.0}
@@ -181,6 +184,8 @@ class PairResult(Struct):
     notes: list[str] = []
     # The rows that were asked for, and that the run did not finish.
     unfinished: list[str] = []
+    # Results that were stored without one are of the first.
+    version: int = 1
 
     @property
     def matches(self) -> list[Match]:

@@ -12,6 +12,9 @@ from parserig.core.records import ModelIdentity, ParserIdentity, Usage
 from parserig.core.suite import AnswerBox, Label, Question, Suite
 from parserig.core.trail import Trail
 
+# Raised when the same input would score differently. Rows of two versions are never ranked together.
+VERSION = 2
+
 Outcome = Literal["answered", "parse_failed", "too_long", "unusable", "no_answer", "not_asked"]
 """What became of a question. All but the first count as wrong, except `not_asked`, which is not scored."""
 Cause = Literal["parse_failed", "layout_lost", "not_in_parse", "reader_missed", "too_long", "unknown"]
@@ -152,3 +155,5 @@ class QAResult(Struct):
     unfinished: list[str] = []
     # In the order of each row's details.
     questions: list[ScoredQuestion] | UnsetType = UNSET
+    # Results that were stored without one are of the first.
+    version: int = 1

@@ -13,6 +13,9 @@ from parserig.eval.qa_track.results import Source
 from parserig.eval.redline_track.strikes import SpanDetail
 from parserig.eval.redline_track.suite import RedlineQuestion, Split
 
+# Raised when the same input would score differently. Rows of two versions are never ranked together.
+VERSION = 2
+
 Bucket = Literal["correct", "stale", "fused", "ambiguous", "other", "unscored"]
 Outcome = Literal["answered", "parse_failed", "too_long", "empty", "no_verdict", "not_asked"]
 """All but the first count as wrong, except `not_asked`, which leaves its row without a score."""
@@ -157,3 +160,5 @@ class RedlineResult(Struct):
     notes: list[str] = []
     # The rows that were asked for, and that the run did not finish.
     unfinished: list[str] = []
+    # Results that were stored without one are of the first.
+    version: int = 1

@@ -13,7 +13,8 @@ from parserig.eval.boards.loading import current, load_boards, newest
 
 
 def _only_in(runs: PathLike, board: Board[Any]) -> str:
-    return f"Only in {as_text(runs)}: {board.label} on {board.subject} (data {board.data_hash[:8]}, {board.setting})."
+    facts = f"data {board.data_hash[:8]}, {board.setting}" + ", scored by another version" * board.is_outdated
+    return f"Only in {as_text(runs)}: {board.label} on {board.subject} ({facts})."
 
 
 def compare(before: PathLike, after: PathLike, *, max_drop: float = 5.0) -> CompareResult:

@@ -23,7 +23,7 @@ from parserig.eval.pair_track.bouts import Bout, units_of
 from parserig.eval.pair_track.judge import LONGEST_SIDE, MAX_CHARS, PROMPT_HASH, open_judge
 from parserig.eval.pair_track.judging import judge_bouts
 from parserig.eval.pair_track.ratings import ratings_of
-from parserig.eval.pair_track.results import Method, PairResult
+from parserig.eval.pair_track.results import VERSION, Method, PairResult
 from parserig.eval.pair_track.self_test import PAGES
 from parserig.eval.pair_track.standings import match_of, winner_of
 from parserig.eval.pair_track.votes import agreement_with, check_votes, comparisons_of, read_votes
@@ -164,7 +164,9 @@ def pair(
 
     method = Method(repeats, all_pairs, stop_early, max_chars, LONGEST_SIDE, unit)
     data_hash = content_key([(doc, each.sha256) for doc, each in facts.items()])
-    result = PairResult(baseline, origin_now(), backend.identity, PROMPT_HASH, data_hash, method, facts)
+    result = PairResult(
+        baseline, origin_now(), backend.identity, PROMPT_HASH, data_hash, method, facts, version=VERSION
+    )
     names = list(dict.fromkeys([baseline, *candidates]))
     result.entrants = {name: entered[name].entrant for name in names if name in entered}
     result.notes += _cautions(result)
@@ -206,7 +208,7 @@ def pair(
         entrant.trail = Trail(command, len(documents) < len(paths), store.put_evidence(texts), efforts.get(name))
     sources = {name: entrant.source for name, entrant in result.entrants.items()}
     result.unfinished = [] if result.complete else candidates
-    key = content_key(baseline, data_hash, method, result.judge, PROMPT_HASH, sources, result.unfinished)
+    key = content_key(VERSION, baseline, data_hash, method, result.judge, PROMPT_HASH, sources, result.unfinished)
     store.put_result("pair", key, result)
     for entrant in result.entrants.values():
         entrant.trail = UNSET

@@ -21,7 +21,7 @@ from parserig.eval.qa_track import entrants
 from parserig.eval.qa_track.answering import read_parses
 from parserig.eval.qa_track.leaderboard import add_statistics
 from parserig.eval.qa_track.marking import mark
-from parserig.eval.qa_track.results import QAResult, ScoredQuestion, SuiteFacts
+from parserig.eval.qa_track.results import VERSION, QAResult, ScoredQuestion, SuiteFacts
 from parserig.eval.reader import choose_reader, keep_reader
 from parserig.eval.suites.loading import load_suite
 from parserig.serving.pipeline import parse_with_all
@@ -104,6 +104,7 @@ def qa(
         parsers={},
         notes=notes,
         questions=[ScoredQuestion.of(question) for question in asked.questions],
+        version=VERSION,
     )
     if chosen and (parsed or saved):
         replies = read_parses([*parsed, *saved, *filter(None, (floor, ceiling))], asked, chosen, store)
@@ -142,7 +143,9 @@ def qa(
     sources = {name: row.source for name, row in result.parsers.items()}
     result.unfinished = [run.identity.name for run in runs if run.fault]
     result.unfinished += [name for name, row in result.parsers.items() if row.unanswered]
-    key = content_key(result.protocol, result.suite, result.reader, sources, result.complete, result.unfinished)
+    key = content_key(
+        VERSION, result.protocol, result.suite, result.reader, sources, result.complete, result.unfinished
+    )
     store.put_result("qa", key, result)
     for row in rows:
         row.trail = row.tallies = UNSET

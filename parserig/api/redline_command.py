@@ -25,7 +25,7 @@ from parserig.eval.redline_track import arms, judging, reading
 from parserig.eval.redline_track.answer_rates import add_answer_rates, judge_by_token
 from parserig.eval.redline_track.arms import Arm
 from parserig.eval.redline_track.costs import cost_of_a_pass, latency_of
-from parserig.eval.redline_track.results import RedlineFacts, RedlineResult, Row
+from parserig.eval.redline_track.results import VERSION, RedlineFacts, RedlineResult, Row
 from parserig.eval.redline_track.strike_rates import add_strike_rates
 from parserig.eval.redline_track.suite import SPLITS, RedlineSuite, Split, load_redline_suite, read_manifest
 from parserig.serving.chat import Backend
@@ -178,7 +178,9 @@ def redline(
     facts = RedlineFacts(
         str(asked.folder.absolute()), data_hash, len(deals), len({*deals.values()}), len(asked.questions)
     )
-    result = RedlineResult(facts, split, origin_now(), asks, questions=asked.questions, deals=deals, notes=notes)
+    result = RedlineResult(
+        facts, split, origin_now(), asks, questions=asked.questions, deals=deals, notes=notes, version=VERSION
+    )
     result.parsers = {arm.name: row for arm, row in zip(entered, rows, strict=False)}
     result.references = {arm.name: row for arm, row in zip(references, rows[len(entered) :], strict=True)}
     result.differences = add_strike_rates(every, rows, truths, deals)
@@ -227,7 +229,9 @@ def redline(
     sources = {name: (row.source, row.parses) for name, row in result.parsers.items()}
     result.unfinished = [recipe.name for recipe in recipes if recipe.name not in result.parsers]
     result.unfinished += [name for name, row in result.parsers.items() if "not_asked" in row.outcomes]
-    key = content_key(facts, split, asks, result.reader, result.judge, sources, result.complete, result.unfinished)
+    key = content_key(
+        VERSION, facts, split, asks, result.reader, result.judge, sources, result.complete, result.unfinished
+    )
     store.put_result("redline", key, result)
     for row in rows:
         row.trail = row.tallies = UNSET

@@ -16,7 +16,7 @@ from parserig.core.settings import Settings, load_settings
 from parserig.core.store import Store
 from parserig.core.trail import as_text
 from parserig.eval.boards.board import Board
-from parserig.eval.boards.loading import current, load_boards
+from parserig.eval.boards.loading import current, left_behind, load_boards
 from parserig.eval.cost import Cost, cost_of, usage_cost, with_page_prices
 from parserig.eval.latency_results import LatencyResult
 from parserig.report.board_tables import instruments_table, overview_table
@@ -114,6 +114,8 @@ def report(runs: PathLike | None = None, *, password: str | None = None) -> Repo
         notes.append(f"Damaged, and left out: {some_of(damaged)}.")
     if left_out := len(every) - len(boards):
         notes.append(f"Not shown: {counted(left_out, 'board')} of an earlier state or a part of these suites.")
+    if behind := left_behind(every, boards):
+        notes.append(f"Not shown, as another version of the track scored them: {some_of(behind)}. Score them again.")
     sections = [_section(board, timed, store, settings) for board in boards]
     overview = overview_table(boards)
     pages = {

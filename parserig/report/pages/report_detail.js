@@ -18,16 +18,16 @@ function imageAddress(name) {
   return inside ? JSON.parse(inside.textContent) : name;
 }
 
-function withStrikes(text) {
-  return text.split(/(~~[^\n]{1,2000}?~~|<del>[^\n]{1,2000}?<\/del>)/).map((part, index) => (index % 2 ? el("s", {}, part) : part));
-}
-
-// A value is found by its letters and digits, whatever stands between them.
-function marked(text, values) {
-  const patterns = values.map((value) => [...value.matchAll(/[\p{L}\p{N}]/gu)].slice(0, 200).join("(?:[^\\p{L}\\p{N}]|<br>|</?(?:u|s|del|ins)>){0,8}")).filter(Boolean);
-  if (!patterns.length) return withStrikes(text);
-  const pattern = new RegExp(`(?<!\\d)(${patterns.sort((a, b) => b.length - a.length).join("|")})(?!\\d)`, "giu");
-  return text.split(pattern).map((part, index) => (index % 2 ? el("mark", {}, part) : withStrikes(part)));
+// The text from `start` to `end`, with each layer's spans in its element. Spans are in order and don't overlap.
+function layered(text, start, end, [layer, ...inner]) {
+  if (!layer) return [text.slice(start, end)];
+  const [tag, spans] = layer, nodes = [];
+  for (const span of spans.filter(([first, last]) => first < end && last > start)) {
+    const first = Math.max(span[0], start), last = Math.min(span[1], end);
+    nodes.push(layered(text, start, first, inner), el(tag, {}, layered(text, first, last, inner)));
+    start = last;
+  }
+  return [...nodes, layered(text, start, end, inner)].flat();
 }
 
 function box([x, y, width, height], className, title) {
@@ -63,7 +63,8 @@ function pagePane(chunk, detail) {
 
 function parsePane(chunk, detail, name) {
   const text = chunk.texts[name][detail.text ?? 0];
-  const node = el("pre", {}, text ? marked(text, detail.sides?.[name]?.marks ?? []) : el("span", { class: "faint" }, "(no text)"));
+  const layers = [["mark", detail.sides?.[name]?.marks ?? []], ["s", chunk.strikes[name]?.[detail.text ?? 0] ?? []]];
+  const node = el("pre", {}, text ? layered(text, 0, text.length, layers) : el("span", { class: "faint" }, "(no text)"));
   requestAnimationFrame(() => (node.scrollTop = (node.querySelector("mark")?.offsetTop ?? 0) - 120));
   return node;
 }

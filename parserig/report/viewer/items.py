@@ -9,6 +9,8 @@ from msgspec import Raw, Struct
 from parserig.core.store import Store
 from parserig.core.trail import Read
 from parserig.eval.boards.board import Board
+from parserig.eval.values.recall import SearchableParse
+from parserig.report.viewer.highlights import Span, strikes_for_page
 
 T = TypeVar("T")
 Tone = Literal["", "good", "bad", "warn"]
@@ -24,8 +26,8 @@ class Cell(Struct, array_like=True):
 class Side(Struct, omit_defaults=True):
     """One parser's part of an item."""
 
-    # Text to mark in its parse.
-    marks: list[str] = []
+    # The stretches to mark in its parse.
+    marks: list[Span] = []
     # As JSON, since lists take ten times the room.
     # Each x, y, width and height in ten-thousandths of the page, then a class and a verdict by number.
     true_boxes: Raw | None = None
@@ -67,6 +69,8 @@ class Folder:
     # From 1. None is all of them.
     pages: set[int] | None = None
     texts: dict[str, list[str]] = field(default_factory=dict)
+    # The stretches that each of those texts strikes.
+    strikes: dict[str, list[list[Span]]] = field(default_factory=dict)
     items: list[Item] = field(default_factory=list)
 
 
@@ -79,6 +83,13 @@ def folders_of(board: Board[Any], store: Store) -> dict[str, Folder]:
             folder.sha256 = folder.sha256 or read.sha256
             folder.texts[standing.name] = read.texts
     return folders
+
+
+def searchable_parses(folder: Folder) -> dict[str, SearchableParse]:
+    """Each row's parse of a document, read once. Its strikes go into the folder."""
+    parses = {name: SearchableParse(texts[0]) for name, texts in folder.texts.items() if texts}
+    folder.strikes = {name: [strikes_for_page(parse.reading)] for name, parse in parses.items()}
+    return parses
 
 
 def folder_for(folders: dict[str, Folder], doc: str) -> Folder:

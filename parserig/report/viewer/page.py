@@ -109,6 +109,7 @@ class _Writer:
                 "count": pictures.count,
                 "trouble": pictures.trouble,
                 "texts": folder.texts,
+                "strikes": folder.strikes,
                 "details": {item.id: item.detail for item in folder.items},
             }
         )
@@ -169,6 +170,7 @@ def warnings_of(board: Board[Any]) -> list[str]:
         and 0 < documents < MIN_DIFFERING_DOCUMENTS,
         f"Left out, as their newest run is incomplete: {some_of(board.unfinished)}.": board.unfinished,
         f"No ranking: {board.withheld}.": board.withheld,
+        "Scored by another version of this track. Run its commands again for today's scores.": board.is_outdated,
         "Only part of the suite was scored (--limit).": any(each.trail.is_limited for each in board.standings),
         "Some gold is model-labelled, and no person has confirmed it.": board.track == "qa"
         and board.result.suite.labels

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from parserig.core.store import Store
 from parserig.eval.boards.board import Board, stored
 from parserig.eval.boards.pair import page_name
+from parserig.eval.markup import read
 from parserig.eval.pair_track.results import Match, PageDetail, PairResult, verdict_of
+from parserig.report.viewer.highlights import strikes_for_page
 from parserig.report.viewer.items import Cell, Detail, Folder, Item, Tone, folder_for, folders_of
 
 _COLUMNS = ["Parser", "Against", "Shown first", "Verdict", "The judge's remarks"]
@@ -46,4 +48,7 @@ def pair_folders(board: Board[PairResult], store: Store) -> list[Folder]:
                     own.add(("Trouble", "Failed"))
     for folder in folders.values():
         folder.pages = {item.detail.page for item in folder.items}
+        folder.strikes = {
+            name: [strikes_for_page(read(text)) for text in texts] for name, texts in folder.texts.items()
+        }
     return list(folders.values())

@@ -1,15 +1,30 @@
 """Each question: the gold against every parser's answer, and the reason for each verdict."""
 
 import json
+from collections import defaultdict
+from typing import cast
 
 from parserig.core.domains import group_domains
+from parserig.core.fields import FieldType, Kind
 from parserig.core.store import Store
 from parserig.eval.boards.board import Board, stored
 from parserig.eval.boards.qa import named_rows
 from parserig.eval.qa_track import results
 from parserig.eval.qa_track.buckets import buckets_of
+from parserig.eval.values.recall import SearchableParse
 from parserig.report.qa_tables import CAUSES
-from parserig.report.viewer.items import Cell, Detail, Folder, Item, Side, folder_for, folders_of, in_order
+from parserig.report.viewer.highlights import marks_for_page
+from parserig.report.viewer.items import (
+    Cell,
+    Detail,
+    Folder,
+    Item,
+    Side,
+    folder_for,
+    folders_of,
+    in_order,
+    searchable_parses,
+)
 
 _WHY: dict[results.Cause, str] = {
     "parse_failed": "the parse failed",
@@ -29,7 +44,10 @@ def _written(value: object) -> str:
 def _verdict(detail: results.Detail, key: str, kind: str) -> list[Cell]:
     if detail.outcome == "not_asked":
         if key not in detail.found:
-            return [Cell("-"), Cell("Not scored: a search can't find a checkbox, an option or a blank")]
+            return [
+                Cell("-"),
+                Cell("Not scored: a search can't decide a checkbox, an option, a blank or a very short value"),
+            ]
         found = detail.found[key]
         return [Cell("-"), Cell("In the parse", "good") if found else Cell("Not in the parse", "bad")]
     given = detail.answer if isinstance(detail.answer, dict) else {}
@@ -41,12 +59,18 @@ def _verdict(detail: results.Detail, key: str, kind: str) -> list[Cell]:
     return [answer, Cell(f"Wrong: {'; '.join(reasons)}", "bad")]
 
 
-def _marks(detail: results.Detail) -> list[str]:
-    held = (detail.printed.get(key, detail.gold[key]) for key, found in detail.found.items() if found)
-    return [_written(each) for value in held for each in (value if isinstance(value, list) else [value])]
+def _side(question: results.ScoredQuestion, detail: results.Detail, parse: SearchableParse) -> Side:
+    held = (key for key, found in detail.found.items() if found)
+    places = (parse.places(FieldType(cast(Kind, question.kinds[key])), detail.gold[key]) for key in held)
+    return Side(marks_for_page(parse.reading, places))
 
 
-def _item(question: results.ScoredQuestion, domain: str | None, details: dict[str, results.Detail]) -> Item:
+def _item(
+    question: results.ScoredQuestion,
+    domain: str | None,
+    details: dict[str, results.Detail],
+    parses: dict[str, SearchableParse],
+) -> Item:
     rows = [
         [Cell(name), Cell(key), Cell(_written(gold)), *_verdict(detail, key, question.kinds[key])]
         for key, gold in next(iter(details.values())).gold.items()
@@ -59,7 +83,7 @@ def _item(question: results.ScoredQuestion, domain: str | None, details: dict[st
         [("Gold", question.label)] * (question.label != "given"),
         page=next((box.page for box in question.boxes.values()), 1),
         answer_boxes=[(key, box.page, box.bbox) for key, box in question.boxes.items()],
-        sides={name: Side(_marks(detail)) for name, detail in details.items()},
+        sides={name: _side(question, detail, parses[name]) for name, detail in details.items() if name in parses},
     )
     facets = [("Capability", bucket) for bucket in buckets_of(question.tags)]
     facets += [("Type", kind) for kind in dict.fromkeys(question.kinds.values())]
@@ -73,7 +97,13 @@ def qa_folders(board: Board[results.QAResult], store: Store) -> list[Folder]:
     folders, questions = folders_of(board, store), stored(board.result.questions)
     rows = {name: stored(row.details) for name, row in in_order(board, named_rows(board.result))}
     domains = group_domains([question.domain for question in questions])
+    by_doc: dict[str, list[int]] = defaultdict(list)
     for index, question in enumerate(questions):
-        details = {name: own[index] for name, own in rows.items()}
-        folder_for(folders, question.doc).items.append(_item(question, domains[index] if domains else None, details))
+        by_doc[question.doc].append(index)
+    for doc, indexes in by_doc.items():
+        folder = folder_for(folders, doc)
+        parses = searchable_parses(folder)
+        for index in indexes:
+            details = {name: own[index] for name, own in rows.items()}
+            folder.items.append(_item(questions[index], domains[index] if domains else None, details, parses))
     return list(folders.values())

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
+from parserig.core.fields import FieldType
 from parserig.core.store import Store
 from parserig.eval.boards.board import Board, stored
 from parserig.eval.boards.redline import deleted_spans, named_rows
@@ -10,7 +11,20 @@ from parserig.eval.redline_track.answer_rates import UNTYPED
 from parserig.eval.redline_track.results import Answer, RedlineResult
 from parserig.eval.redline_track.strikes import SpanDetail
 from parserig.eval.redline_track.suite import RedlineQuestion, turn_of
-from parserig.report.viewer.items import Cell, Detail, Folder, Item, Side, Tone, folder_for, folders_of, in_order
+from parserig.eval.values.recall import SearchableParse
+from parserig.report.viewer.highlights import marks_for_page
+from parserig.report.viewer.items import (
+    Cell,
+    Detail,
+    Folder,
+    Item,
+    Side,
+    Tone,
+    folder_for,
+    folders_of,
+    in_order,
+    searchable_parses,
+)
 
 _FATES: dict[str, tuple[str, Tone]] = {
     "struck": ("Struck", "good"),
@@ -21,7 +35,7 @@ _FATES: dict[str, tuple[str, Tone]] = {
 }
 
 
-def _question(question: RedlineQuestion, answers: dict[str, list[Answer]]) -> Item:
+def _question(question: RedlineQuestion, answers: dict[str, list[Answer]], parses: dict[str, SearchableParse]) -> Item:
     rows = [
         [Cell(name), Cell(text), Cell(bucket, "good" if bucket == "correct" else "bad"), Cell(why)]
         for name, own in answers.items()
@@ -31,22 +45,28 @@ def _question(question: RedlineQuestion, answers: dict[str, list[Answer]]) -> It
     ]
     said = {"Gold": question.answer, "Why": question.answer_detail, "Stale": "; ".join(question.match_stale or ())}
     values = [*(question.match_correct or ()), *(question.match_stale or ()), *(question.match_fused or ())]
-    side = Side([value for value in values if value not in ("yes", "no")])
+    values = [value for value in values if value not in ("yes", "no")]
+    sides = {
+        name: Side(marks_for_page(parse.reading, (parse.places(FieldType("string"), value) for value in values)))
+        for name, parse in parses.items()
+    }
     detail = Detail(
         question.question,
         ["Parser", "Answer", "Grade", "The judge's remark"],
         rows,
         [(label, text) for label, text in said.items() if text],
         page=question.page or 1,
-        sides=dict.fromkeys(answers, side),
+        sides=sides,
     )
     facets = [("Kind", "Question"), ("Task type", question.task_type or UNTYPED)]
     own = {name: {("Grade", str(each.bucket)) for each in given} for name, given in answers.items()}
     return Item(question.id, question.question, detail, facets, own)
 
 
-def _span(name: str, spans: dict[str, list[SpanDetail]]) -> Item:
+def _span(name: str, spans: dict[str, list[SpanDetail]], parses: dict[str, SearchableParse]) -> Item:
     span = next(iter(spans.values()))[0]
+    # A span as short as "30" is found by the words before it.
+    passage = span.before + span.text if len(span.text) < 20 else span.text
     rows = [
         [Cell(parser), Cell(*_FATES[fate]), Cell(seen)]
         for parser, own in spans.items()
@@ -57,8 +77,10 @@ def _span(name: str, spans: dict[str, list[SpanDetail]]) -> Item:
         ["Parser", "The deleted text is", "The parse there, without case or spaces"],
         rows,
         page=span.page or 1,
-        # A span as short as "30" is found by the words before it.
-        sides=dict.fromkeys(spans, Side([span.before + span.text if len(span.text) < 20 else span.text])),
+        sides={
+            parser: Side(marks_for_page(parse.reading, [parse.places_of_passage(passage)]))
+            for parser, parse in parses.items()
+        },
     )
     facets = [("Kind", "Deleted span"), ("Task type", span.task_type), ("Place", str(span.place))]
     own = {parser: {("Fate", str(each.fate)) for each in its} for parser, its in spans.items()}
@@ -68,18 +90,22 @@ def _span(name: str, spans: dict[str, list[SpanDetail]]) -> Item:
 def redline_folders(board: Board[RedlineResult], store: Store) -> list[Folder]:
     folders, result = folders_of(board, store), board.result
     answers: dict[str, Any] = defaultdict(lambda: defaultdict(list))
-    spans: dict[tuple[str, str], Any] = defaultdict(lambda: defaultdict(list))
+    spans: dict[str, Any] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     for parser, row in in_order(board, named_rows(result)):
         for answer in stored(row.details):
             answers[answer.id][parser].append(answer)
         for name, span in deleted_spans(row):
-            spans[span.doc, name][parser].append(span)
+            spans[span.doc][name][parser].append(span)
+    questions: dict[str, list[RedlineQuestion]] = defaultdict(list)
     for question in stored(result.questions):
         if question.id in answers:
             last_draft = max(question.documents, key=lambda contract: turn_of(contract) or 0)
-            folder_for(folders, last_draft).items.append(_question(question, answers[question.id]))
-    for (doc, name), own in spans.items():
-        folder_for(folders, doc).items.append(_span(name, own))
+            questions[last_draft].append(question)
+    for doc in dict.fromkeys([*questions, *spans]):
+        folder = folder_for(folders, doc)
+        parses = searchable_parses(folder)
+        folder.items += [_question(question, answers[question.id], parses) for question in questions[doc]]
+        folder.items += [_span(name, own, parses) for name, own in spans[doc].items()]
     for folder in folders.values():
         folder.pages = {item.detail.page for item in folder.items}
     return list(folders.values())
