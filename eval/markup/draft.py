@@ -67,6 +67,10 @@ class Draft:
         # By the offset of the break that starts the block.
         self.kinds: dict[int, BlockKind] = {}
 
+    def has(self, markup: str) -> bool:
+        """One character is far quicker to look for, and is most often absent."""
+        return markup[0] in self.text and markup in self.text
+
     def rewrite(self, pattern: re.Pattern[str], shown: Callable[[re.Match[str]], str]) -> None:
         """`shown` gives what stands for each match, which may be shorter and never longer."""
         self.text = pattern.sub(lambda found: shown(found).ljust(len(found[0]), HIDDEN), self.text)

@@ -23,6 +23,7 @@ _BRACKETED = re.compile(
 )
 _SURELY_MATH = re.compile(r"\\[A-Za-z%,;!$ ]|\^|_\{|\{[,.]\}")
 _NO_MATH = re.compile(r"~~|\*\*|__|\A[^|]*\|(?:[^|]*\|[^|]*\|)*[^|]*\Z|\0")
+_GROUP, _WORDS = re.compile(r"\{[^{}]*+\}"), re.compile(r"\s[^\W\d_]{3,}+\s++[^\W\d_]{3}")
 _PROSE = re.compile(r"\A[\s)\],;/]|[\s(\[/-]\Z|[^\W\d_]{3}|\|")
 
 _MACRO = r"""\\(?:
@@ -143,12 +144,17 @@ def _bracketed(draft: Draft, found: re.Match[str]) -> str:
     return found[0] if is_escape else _shown(draft, *found.span(), 2)
 
 
-def _dollar_math(draft: Draft) -> Iterator[tuple[int, int, str]]:
+def _is_math(body: str) -> bool:
     """A dollar is as often a currency's sign, so what stands between two must look like math."""
+    if _NO_MATH.search(body) or (body[0].isdecimal() and body[-1].isspace()) or _WORDS.search(_GROUP.sub("", body)):
+        return False
+    return bool(_SURELY_MATH.search(body)) or not _PROSE.search(body)
+
+
+def _dollar_math(draft: Draft) -> Iterator[tuple[int, int, str]]:
     place = 0
     while found := _DOLLARS.search(draft.text, place):
-        body = found[0].strip("$")
-        if found["display"] or (not _NO_MATH.search(body) and (_SURELY_MATH.search(body) or not _PROSE.search(body))):
+        if found["display"] or _is_math(found[0][1:-1]):
             yield *found.span(), _shown(draft, *found.span(), 2 if found["display"] else 1)
             place = found.end()
         else:
@@ -160,7 +166,7 @@ def read_math_and_macros(draft: Draft) -> None:
         draft.rewrite(_BRACKETED, lambda found: _bracketed(draft, found))
     if "$" in draft.text:
         draft.replace(_dollar_math(draft))
-    if "\\" in draft.text or "^{" in draft.text:
+    if "\\" in draft.text or draft.has("^{"):
         reader = _Reader(draft.text, "text")
         draft.text = reader.text
         draft.marks += reader.marks

@@ -33,8 +33,7 @@ _REST = f"[^\\n{ENDS}]*+"
 _ROW = f"[^\\n|{ENDS}]*+\\|{_REST}"
 _RULE = r"(?=[^\n|]*+\|)[ |:]*+-[ |:-]*+"
 _TABLE = re.compile(rf"\n(?: *+\|{_REST}(?:\n *+\|{_REST})*+|{_ROW}\n{_RULE}(?![^\n{ENDS}])(?:\n{_ROW})*+)(?P<end>\n?)")
-_RULE_ROW = re.compile(rf"\n{_RULE}(?=\n|\Z)")
-_LAST_BAR = re.compile(r"\|(?= *+(?:\n|\Z))")
+_RULE_ROW = re.compile(_RULE)
 _HEADING = re.compile(rf"#(?<=[\n{BLOCK}]#)#{{0,5}} (?P<title>{_REST})(?P<end>\n?)")
 
 _BOLD = re.compile(rf"\*\*(?!\*)((?:[^*{ENDS}]++|\*(?!\*))++)\*\*")
@@ -80,14 +79,14 @@ def _fenced(draft: Draft) -> Iterator[tuple[int, int, str]]:
 
 def read_code(draft: Draft) -> None:
     """First of all, since nothing in code or metadata is markup."""
-    if "```" in draft.text or "~~~" in draft.text:
+    if draft.has("```") or draft.has("~~~"):
         draft.replace(_fenced(draft))
     if front := _FRONT_MATTER.match(draft.text):
         draft.traces.append(Trace(*front.span(1), "front matter"))
         draft.replace([(*front.span(1), "")])
     if "`" in draft.text:
         draft.rewrite(_CODE_SPAN, lambda code: HIDDEN + hidden(code[1]) + literal(code[2]))
-    if ";base64," in draft.text:
+    if draft.has(";base64,"):
         draft.rewrite(_PICTURE_DATA, lambda _: "")
 
 
@@ -118,14 +117,16 @@ def _read_line_starts(draft: Draft) -> None:
 
 
 def _table(table: re.Match[str]) -> str:
-    rows = table[0].removesuffix("\n")
-    if "-" in rows:
-        second = rows.find("\n", 1)
+    rows = table[0][1:].removesuffix("\n").split("\n")
+    for number, row in enumerate(rows):
         # Further down, a row of single dashes is data.
-        rows = _RULE_ROW.sub(lambda row: hidden(row[0]) if row.start() == second or "---" in row[0] else row[0], rows)
-        rows = re.sub(r"\|(?= *+\0++(?:\n|\Z))", HIDDEN, rows, count=1)
-    cells = _LAST_BAR.sub(HIDDEN, rows[1:]).replace("|", CELL).replace("\n", ROW)
-    return BLOCK + cells + BLOCK * len(table["end"])
+        if "-" in row and (number == 1 or "---" in row) and _RULE_ROW.fullmatch(row):
+            rows[number] = hidden(row)
+        elif row[-1] == "|":
+            rows[number] = row[:-1] + HIDDEN
+        elif (trimmed := row.rstrip(" "))[-1] == "|":
+            rows[number] = trimmed[:-1].ljust(len(row), HIDDEN)
+    return BLOCK + ROW.join(rows).replace("|", CELL) + BLOCK * len(table["end"])
 
 
 def read_blocks(draft: Draft) -> None:
@@ -191,12 +192,12 @@ def _inline_markup(draft: Draft, start: int, end: int) -> Iterator[tuple[int, in
 
 
 def read_links_and_emphasis(draft: Draft) -> None:
-    if "[^" in draft.text:
+    if draft.has("[^"):
         draft.rewrite(_FOOTNOTE, lambda note: draft.unwrap(note, 1, "superscript", "markdown"))
-    if "**" in draft.text:
+    if draft.has("**"):
         draft.rewrite(_BOLD, lambda bold: HIDDEN * 2 + bold[1])
     text, markup, end = draft.text, list[tuple[int, int]](), 0
-    signs = (found.start() for sign, pattern in _INLINE_SIGNS if sign in text for found in pattern.finditer(text))
+    signs = (found.start() for sign, pattern in _INLINE_SIGNS if draft.has(sign) for found in pattern.finditer(text))
     for place in sorted(signs):
         if place >= end:
             start = max(end, *(text.rfind(edge, end, place) + 1 for edge in ENDS))

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from parserig.eval.markup.draft import BLOCK, CELL, ENDS, HIDDEN, ITEM, ROW, Draft, Mark, MarkKind
+from parserig.eval.markup.draft import BLOCK, CELL, HIDDEN, ITEM, ROW, Draft, Mark, MarkKind
 
 _PANDOC = re.compile(
     r"\[(?P<text>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]\{[^{}\n]{0,300}?\.(?P<kind>deletion|insertion)\b[^{}\n]{0,300}\}"
@@ -19,7 +19,7 @@ _DIFF_MARKS: list[tuple[str, str, MarkKind, str]] = [
 _TILDES = re.compile("~~+")
 # One tilde also means "about", and parts a range. Around a letter's digits it lowers them: H~2~O.
 _LOWERED = re.compile(r"~(?<=[^\W\d_]~)(\d\d?)~(?![~\d])")
-_ONE_TILDE = re.compile(rf"~(?<!~~)(?![\s~])(?P<text>[^~{ENDS}]++)(?<![\s(\[/–-])~(?!~)")
+_ONE_TILDE = re.compile(rf"~(?<!~~)(?![\s~])(?P<text>[^~{CELL}{ROW}{BLOCK}]++)(?<![\s(\[/–-])~(?!~)")
 _HARD_END = re.compile(f"[{CELL}{ROW}{BLOCK}]")
 _STROKES: list[tuple[str, MarkKind]] = [("\u0335\u0336", "struck"), ("\u0332", "inserted")]
 

@@ -23,7 +23,7 @@ def with_plain_ticks(text: str) -> str:
     if "[" in text:
         text = _BOX.sub(lambda box: (TICKED if box[1] else UNTICKED).ljust(len(box[0]), HIDDEN), text)
     for spelling, box in (_NAMED if text.isascii() else _NAMED | _DRAWN).items():
-        if spelling in text:
+        if spelling[0] in text and spelling in text:
             text = text.replace(spelling, box.ljust(len(spelling), HIDDEN))
     return text
 
@@ -38,7 +38,7 @@ def read_scripts(draft: Draft) -> None:
         if (start := max(start, reached)) < end:
             edits.append((start, end, draft.text[start:end].translate(_SCRIPTS[kind])))
             reached = end
-    if not draft.text.isascii():
+    if not draft.text.isascii() and any(figure in draft.text for figure in RAISED + LOWERED):
         draft.marks += [
             Mark(*run.span(), "subscript" if run[0][0] in LOWERED else "superscript", "unicode")
             for run in _SCRIPT_RUN.finditer(draft.text)

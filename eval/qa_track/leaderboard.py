@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from parserig.core.bootstrap import Difference, interval, ranked_differences, rates, ratio, resample
+from parserig.core.bootstrap import Difference, Rate, interval, ranked_differences, rates, ratio, resample
 from parserig.core.domains import group_domains
 from parserig.core.suite import Question, Suite
 from parserig.eval.qa_track.buckets import buckets_of
@@ -68,6 +68,14 @@ class _Verdicts:
         return dict(sorted(chosen.items()))
 
 
+def _rates_of_both(first: NDArray[np.int64], second: NDArray[np.int64]) -> tuple[list[Rate], list[Rate]]:
+    """Resampling is the cost, and one serves both where they count the same documents."""
+    if not np.array_equal(first[:, :, 1].any(axis=1), second[:, :, 1].any(axis=1)):
+        return rates(first), rates(second)
+    both = rates(np.concatenate([first, second], axis=1))
+    return both[: first.shape[1]], both[first.shape[1] :]
+
+
 def _add_breakdowns(suite: Suite, rows: Sequence[Row], verdicts: _Verdicts) -> None:
     spelled = [question.domain for question in suite.questions]
     domains = dict(zip(spelled, group_domains(spelled), strict=False))
@@ -80,10 +88,11 @@ def _add_breakdowns(suite: Suite, rows: Sequence[Row], verdicts: _Verdicts) -> N
     for breakdown, groups_of in groupings.items():
         for group, chosen in verdicts.groups(groups_of).items():
             counts = verdicts.counts(chosen)
-            found = rates(counts[:, scored, :VALUE_RECALL].reshape(len(counts), 2 * len(scored), 2))
+            read = counts[:, scored, :VALUE_RECALL].reshape(len(counts), 2 * len(scored), 2)
+            found, recalls = _rates_of_both(read, counts[:, :, VALUE_RECALL])
             for index, fields, questions in zip(scored, found[::2], found[1::2], strict=True):
                 getattr(rows[index], breakdown)[group] = Accuracy(fields, questions)
-            for row, recall in zip(rows, rates(counts[:, :, VALUE_RECALL]), strict=True):
+            for row, recall in zip(rows, recalls, strict=True):
                 if recall.total:
                     getattr(row, f"recall_{breakdown}")[group] = recall
 

@@ -32,13 +32,12 @@ def _search_parses(entrant: Entrant, suite: Suite, details: list[Detail]) -> Non
     for question, detail in sorted(zip(suite.questions, details, strict=True), key=lambda pair: pair[0].doc):
         if question.doc != doc:
             doc, parse = question.doc, SearchableParse(entrant.parses[question.doc].markdown)
-        searched = {
-            key: parse.find(question.types[key], gold)
-            for key, gold in question.gold.items()
-            if is_decidable(question.types[key], gold)
-        }
-        detail.found = {key: printed is not None for key, printed in searched.items()}
-        detail.printed = {key: printed for key, printed in searched.items() if printed}
+        for key, gold in question.gold.items():
+            if is_decidable(question.types[key], gold):
+                printed = parse.find(question.types[key], gold)
+                detail.found[key] = printed is not None
+                if printed:
+                    detail.printed[key] = printed
 
 
 def _explain(entrant: Entrant, suite: Suite, details: list[Detail]) -> None:

@@ -13,6 +13,8 @@ from parserig.eval.values.units import CURRENCY_SIGNS, MEASURE, SCALES, SHORT_SC
 _AMOUNT = re.compile(
     r"(?P<before>\D*?)(?P<figure>(?:(?<![a-z])[.,])?\d(?:[\d.,' ]*\d)?)(?:[.,/] ?--?|[.,])?(?P<after>\D*)"
 )
+# Folding turns a dagger into a semicolon.
+_FOOTNOTE = re.compile(r"[*;]{1,3}$")
 _SIGNS = re.compile(r"[-+()]")
 _NAME = re.compile(f"[^\\s%{CURRENCY_SIGNS}]*[{CURRENCY_SIGNS}]|%|[^\\s%{CURRENCY_SIGNS}]+")
 _SCALE = re.compile(rf"\)? ?({'|'.join([*SCALES, *SHORT_SCALES])})\b")
@@ -80,7 +82,7 @@ def _is_negative(before: str, after: str) -> bool | None:
 
 @lru_cache(maxsize=1 << 15)
 def read_folded_amount(text: str) -> Amount | None:
-    if len(text) > _LONGEST or not (found := _AMOUNT.fullmatch(text)):
+    if len(text) > _LONGEST or not (found := _AMOUNT.fullmatch(_FOOTNOTE.sub("", text))):
         return None
     before, figure, after = found.groups()
     if scale := _SCALE.match(after):

@@ -16,7 +16,9 @@ _PUNCTUATION = " .,:;/|*-"
 
 def labelled_boxes(value: str) -> list[tuple[str, bool]]:
     """Each box's folded label, and whether it is ticked. Labels follow their boxes, unless the last box has none."""
-    parts = [part.strip(_PUNCTUATION) for part in _BOX.split(folded(value))]
+    if (text := folded(value)).isascii():
+        return []
+    parts = [part.strip(_PUNCTUATION) for part in _BOX.split(text)]
     labels = parts[2::2] if parts[-1] else parts[:-1:2]
     return [(label, box == TICKED) for label, box in zip(labels, parts[1::2], strict=True)]
 

@@ -18,7 +18,7 @@ _SPACES = re.compile("  +")
 _LINE_END_HYPHEN = re.compile(r"-(?<=[^\W_]{2}-) *\n *(?=[^\W_])")
 _LINE_END_SOFT_HYPHEN = re.compile(r"\xad *\n *")
 # One character to a cell, as a form prints an account number.
-_COMB = re.compile(rf"{CELL}\S(?:{CELL}\S?(?=[{CELL}{ROW}])){{2,}}")
+_COMB = re.compile(rf"{CELL} ?+\S ?+(?:{CELL} ?+\S?+ ?+(?=[{CELL}{ROW}])){{2,}}+")
 # Scripts that put no spaces between words. Folding leaves Korean as its letters.
 _UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u2e80-\u9fff"
 _LETTER = f"(?:[^\\W\\d_{RAISED}{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963])"
@@ -29,7 +29,8 @@ _JOINED = re.compile(
        | (?<=(?<![^ {CELL}{BLOCK}])\d\ )\d\ \d(?![^ {CELL}{ROW}{BLOCK}])""",
     re.VERBOSE,
 )
-_POSSESSIVE = re.compile(r"'s\b")
+# Where no token can go on, which spares the tests below. Only a comb's digits make one token across a space.
+_PLAIN_EDGE = re.compile(r"(?<![^\s$(])(?!\d )|(?<!\s\d)(?![^\s%)])|'s\b")
 _WORD_BEFORE, _WORD_AFTER = re.compile(f"(\\d-?)?({_LETTER}+)-?$"), re.compile(f"-?({_LETTER}+)(-?\\d)?")
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 # A word this long that touches a figure is its label, and no part of a code.
@@ -52,12 +53,16 @@ def letters_of(text: str) -> tuple[str, NDArray[np.intp]]:
 
 def _searchable(text: str) -> str:
     """Folded, with single spaces, and with each table between cell marks. No letter or digit is added or lost."""
-    text = _LINE_END_HYPHEN.sub("-", fold(_LINE_END_SOFT_HYPHEN.sub("", text)))
-    text = _SPACES.sub(" ", text.replace("\n", " "))
+    text = fold(_LINE_END_SOFT_HYPHEN.sub("", text) if "\xad" in text else text)
+    if "\n" in text:
+        text = (_LINE_END_HYPHEN.sub("-", text) if "-" in text else text).replace("\n", " ")
+    if "  " in text:
+        text = _SPACES.sub(" ", text)
     if CELL not in text:
         return text
-    text = BLOCK.join(f"{CELL}{block}{ROW}" if CELL in block else block for block in text.split(BLOCK))
-    text = text.replace(f" {CELL}", CELL).replace(f"{CELL} ", CELL).replace(f" {ROW}", ROW)
+    # A row without outer bars has no mark before its first cell.
+    blocks = [f"{CELL}{block}{ROW}" if CELL in block else block for block in text.replace(ROW, ROW + CELL).split(BLOCK)]
+    text = BLOCK.join(blocks)
     return _COMB.sub(lambda comb: CELL + " ".join(comb[0].split()), text)
 
 
@@ -82,14 +87,12 @@ class SearchText:
     def is_whole(self, start: int, end: int) -> bool:
         """Whether a stretch lies in one cell, and is no part of a longer word, figure, code or address."""
         stretch = self.text[start:end]
-        return CELL not in stretch and ROW not in stretch and not self._splits(start) and not self._splits(end)
+        if CELL in stretch or ROW in stretch:
+            return False
+        return all(_PLAIN_EDGE.match(self.text, place) or not self._splits(place) for place in (start, end))
 
     def _splits(self, place: int) -> bool:
         text = self.text
-        pair = text[max(0, place - 1) : place + 1].strip()
-        # Only a comb's digits make one token across a space.
-        if not place or (len(pair) < 2 and not pair.isdecimal()) or _POSSESSIVE.match(text, place):
-            return False
         for start in range(max(0, place - 2), place):
             if (joined := _JOINED.match(text, start)) and joined.end() > place:
                 return True

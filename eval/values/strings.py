@@ -22,6 +22,7 @@ VERY_LONG_NUMBER_DIGITS = 10
 _SLIP = re.compile(r"(?<=[a-z])I(?=[a-z])|(?<=[a-z]{2})I\b|(?<=[bcdfghjkmnpstvxz])l(?=[bcdfgkmnpstvxz])")
 _MOST_SLIPS_TRIED = 10
 _SPACE_IN_NO_FIGURE = re.compile(r"(?<!\d) | (?!\d)")
+_ONLY_WORDS = re.compile(r"[a-z ]*")
 _DIGIT, _SIGNIFICANT_DIGIT = re.compile(r"\d"), re.compile(r"[1-9]")
 _FULL_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _TIME_OF_DAY = re.compile(r"\d(?::| ?[ap]\.? ?m\b)")
@@ -70,7 +71,7 @@ def _signs(tokens: Sequence[Token]) -> Iterator[tuple[int, bool]]:
 
 
 def _bracketed(tokens: Sequence[Token], first: int, index: int) -> Iterator[bool]:
-    """Accountants' brackets. Not "thirty (30)"; and after a word, "($25.00)" may be a price."""
+    """Accountants' brackets. Not "thirty (30)" or "five percent (5%)"; and after a word, "($25.00)" may be a price."""
     rest = tokens[index + 1 : index + 3]
     has_unit = rest[0].text in ("%", "k", "m", "b", "bn", *SCALES)
     if not any(each.gap.lstrip().startswith(")") for each in rest[: 1 + has_unit]):
@@ -78,7 +79,8 @@ def _bracketed(tokens: Sequence[Token], first: int, index: int) -> Iterator[bool
     opener = tokens[first].gap
     has_currency_inside = first < index and "(" in opener
     follows_word = first > 0 and opener.strip() == "("
-    if tokens[index].kind == "figure" or first < index or has_unit:
+    is_restated = follows_word and tokens[first - 1].text.endswith(("cent", "dollars", "euros", "pounds"))
+    if (tokens[index].kind == "figure" or first < index or has_unit) and not is_restated:
         yield not (follows_word and (has_currency_inside or rest[0].text == "%"))
 
 
@@ -120,6 +122,11 @@ def _spelling_of(text: str, name_currencies: bool) -> _Spelling:
     if spelling.breaks:
         for _, run in groupby(range(len(tokens)), lambda index: runs[index + 1]):
             _add_breaks(spelling, [(places[index], tokens[index]) for index in run])
+        # A postcode is printed with and without its space: LS1 5AB.
+        for index in range(2, len(tokens) - 1):
+            kinds, gaps = zip(*((each.kind, each.gap) for each in tokens[index - 2 : index + 2]), strict=True)
+            if kinds == ("word", "digits", "digits", "word") and gaps[1:] == ("", " ", ""):
+                spelling.separate.discard(places[index])
     if "-" in text or "(" in text:
         for index, is_sure in _signs(tokens):
             (spelling.minus if is_sure else spelling.maybe_minus).add(places[index])
@@ -165,6 +172,8 @@ def _same_date(gold: str, answer: str) -> bool:
 def same_folded(gold: str, answer: str) -> bool:
     if _SPACE_IN_NO_FIGURE.sub("", gold) == _SPACE_IN_NO_FIGURE.sub("", answer):
         return gold != ""
+    if _ONLY_WORDS.fullmatch(gold + answer):
+        return False
     # Currencies' names are looked up only where the figures may be equal.
     may_be_money = _DIGIT.search(gold) and _SIGNIFICANT_DIGIT.findall(gold) == _SIGNIFICANT_DIGIT.findall(answer)
     right, read = (read_folded_amount(text) if may_be_money else None for text in (gold, answer))

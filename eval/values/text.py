@@ -26,6 +26,7 @@ _ALIKE = {
     "⩽": "<=",
     "×": "x",
     "∼": "~",
+    "·": ".",
     "٫": ".",
     "٬": ",",
     **{raised: raised for raised in f"{RAISED}⁺⁻‰"},

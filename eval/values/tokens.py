@@ -33,13 +33,16 @@ _TOKEN = re.compile(
       | (?P<word>[^\0-\x60{{-\x7f{CURRENCY_SIGNS}]++)""",
     re.VERBOSE,
 )
-_SPELLINGS = {"+/-": "±", "''": '"', "&": "and", "percent": "%"}
+_SPELLINGS = {"+/-": "±", "''": '"', "&": "and"}
 # After a figure a lone quote means feet or inches, so those that come in pairs go first.
 _QUOTED = re.compile(r"""(?<![\w'"])(["'])(?=\S)([^"']{1,200}+)\1(?!\w)""")
 _POWER = re.compile(r"\^\(?(-?\d+)\)?")
 _RAISE, _LOWER = str.maketrans("0123456789-", f"{RAISED}⁻"), str.maketrans(RAISED, "0123456789")
 # m² is m2, and ¹/2 a fraction.
 _NO_POWER = re.compile(f"(?<=[a-z])[{RAISED}]+|[{RAISED}]+(?=/\\d)")
+_PERCENT = re.compile(r"(?<=\d) ?per ?cent\b")
+# The zero of 05/2024 is no part of a code.
+_MONTH_OF_YEAR = re.compile(r"(?<![\w/.-])0(?=\d/(?:19|20)\d\d(?![\w/-]))")
 _DAY_AND_YEAR = re.compile(r"[1-9]\d?,(?:19|20)\d\d")
 
 
@@ -104,6 +107,7 @@ def tokens_of(text: str, name_currencies: bool = False) -> list[Token]:
         text = _NO_POWER.sub(
             lambda run: " " * (text[run.end() : run.end() + 1] == "/") + run[0].translate(_LOWER), text
         )
+    text = _MONTH_OF_YEAR.sub("", _PERCENT.sub("%", text))
     tokens = list(_scan(_QUOTED.sub(r" \2 ", text) if '"' in text or "'" in text else text))
     if name_currencies:
         tokens = _with_named_currencies(tokens)

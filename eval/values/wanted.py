@@ -1,0 +1,107 @@
+"""What value recall searches for, worked out once from the gold: every row searches for the same."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from functools import cached_property, lru_cache
+
+from parserig.core.fields import FieldType
+from parserig.eval.markup import TICKED, UNTICKED
+from parserig.eval.values.amounts import Amount, read_amount, read_folded_amount
+from parserig.eval.values.booleans import read_boolean
+from parserig.eval.values.compare import gold_day
+from parserig.eval.values.search_text import letters_of
+from parserig.eval.values.text import folded, is_blank
+from parserig.eval.values.units import CURRENCY_SIGNS
+
+# Any page has numbers up to 99, and single letters and pairs of them.
+FEWEST_CHARACTERS = 3
+# What makes a short value rare: a sign, a fraction, or ideographs.
+_TELLING_SIGN = re.compile(rf"[%+±<>=°{CURRENCY_SIGNS}{TICKED}{UNTICKED}]|^-\d|[a-z]-$|\d[.,/]\d|[\u2e80-\u9fff]{{2}}")
+# A form prints these beside its boxes, like yes and no.
+_OPTIONS = ("n/a", "none", "other")
+
+
+def is_telling(printed: str) -> bool:
+    """Whether folded text is too rare to turn up by luck."""
+    size = sum(map(str.isalnum, printed))
+    if size >= FEWEST_CHARACTERS and printed not in _OPTIONS and read_boolean(printed) is None:
+        return True
+    return size > 0 and bool(_TELLING_SIGN.search(printed))
+
+
+def _shortest(value: Decimal) -> str:
+    whole, _, fraction = format(value, "f").partition(".")
+    return f"{whole}.{fraction.rstrip('0')}".rstrip(".")
+
+
+@dataclass(frozen=True)
+class Day:
+    day: date
+    is_telling = True
+
+
+class Figure:
+    def __init__(self, amount: Amount, is_text: bool = False) -> None:
+        self.amount, printed = amount, _shortest(amount.value)
+        # Those that any way of printing it has.
+        self.digits = printed.lstrip("-0").replace(".", "") or "0"
+        self.is_telling = is_telling(printed)
+        # The 5 of "5%" counts only with its sign.
+        self.needs_unit = is_text and bool(amount.units) and not self.is_telling
+        # It may be printed as $1.2 million.
+        self.is_round = printed.endswith("00")
+
+
+class Text:
+    def __init__(self, gold: str) -> None:
+        self.text = folded(gold)
+        self.letters, places = letters_of(self.text)
+        self.is_telling = not is_blank(gold) and is_telling(self.text)
+        # How many characters stand before its first letter or digit, and after its last.
+        self.before, self.after = (places.item(0), len(self.text) - 1 - places.item(-1)) if self.letters else (0, 0)
+
+    @cached_property
+    def other_form(self) -> Day | Figure | re.Pattern[str] | None:
+        """How else it may be printed: as a date, as an amount, or with other zeros, as $5.00 or 09:00."""
+        # Bare digits are an identifier.
+        if self.text.isdecimal() or not re.search(r"[1-9]", self.text):
+            return None
+        if amount := read_folded_amount(self.text):
+            return None if amount.zero_led else Figure(amount, is_text=True)
+        if re.search(r"(?<!\d)\d{4}(?!\d)", self.text) and (day := gold_day(self.text)):
+            return Day(day)
+        parts = re.findall(r"\d+|\D+", self.letters)
+        return re.compile("".join(f"0?{p.strip('0')}0{{0,9}}" if p.isdecimal() else re.escape(p) for p in parts))
+
+
+Wanted = Day | Figure | Text
+
+
+@lru_cache(maxsize=1 << 17, typed=True)
+def _wanted(kind: str, gold: str | float) -> Wanted:
+    if kind == "date" and (day := gold_day(gold)):
+        return Day(day)
+    if (kind in ("number", "integer") or not isinstance(gold, str)) and (amount := read_amount(gold)):
+        return Figure(amount)
+    return Text(str(gold))
+
+
+def wanted(field: FieldType, gold: object) -> list[Wanted]:
+    """A list's items, or the one value. Empty where there is nothing to search for."""
+    if isinstance(gold, list):
+        items = [wanted(FieldType("string"), item) for item in gold]
+        return [each for item in items for each in item] if all(items) else []
+    if isinstance(gold, bool) or not isinstance(gold, (str, int, float)):
+        return []
+    return [_wanted(field.kind, gold)]
+
+
+def is_decidable(field: FieldType, gold: object) -> bool:
+    """Whether finding the value shows that it was read. It rests on the gold alone, so all rows share a denominator.
+
+    A blank has nothing to find, an option is printed whether or not it is chosen, and a short value turns up by luck.
+    """
+    values = wanted(field, gold) if field.kind not in ("boolean", "enum") else []
+    return bool(values) and all(each.is_telling for each in values)
