@@ -70,6 +70,8 @@ def test_replies(reply, verdict):
         ("{0}------------\n\nOne\n\n<!-- PageBreak -->\n\n--- end of page=0 ---", "One"),
         ("---\nName: Sample\n---\n~~old~~ [x] [a](b) x<sup>2</sup>\n\n---\n\n| a |\n|---|", None),
         ("Code:\n```html\n<!-- printed -->\n```\nand `<!-- this -->`", None),
+        ("```markdown\nOne <b class='x'>1</b>\n```", "One <b class='x'>1</b>"),
+        ("<div data-label=Text title='a \"b\"'>c</div>", '<div title="a &quot;b&quot;">c</div>'),
         pytest.param("<!--![<a `" * 50_000, None, id="unclosed"),
     ],
 )

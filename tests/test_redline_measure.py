@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from parserig.eval.redline_track.dialects import INSERTED, STRUCK, read_marks
 from parserig.eval.redline_track.letters import comparable
+from parserig.eval.redline_track.strikes import truth_of_oracle
 from parserig.eval.redline_track.truth import Span, TrueParagraph, Truth
 from tests.redline_support import assert_self_checks, fates, strikes, truth
 
@@ -28,6 +29,7 @@ def marked(text, mark=STRUCK):
     ("edit", "dialect", "insertion"),
     [
         ("~~45~~30", "markdown", "live"),
+        ("~45~30", "markdown", "live"),
         ('<DEL class="x">45</DEL><ins>30</ins>', "html", "marked"),
         ("<change><s>45</s><u>30</u></change>", "html", "marked"),
         ("<strike>45</strike> 30", "html", "live"),
@@ -75,6 +77,9 @@ def test_doclings_own_exports():
         ("<span>a</span><sub>b</sub><strong>c</strong>", ""),
         (r"\sout{a {b} \emph{c} \} d} e", "abcd"),
         ("a ~~b\nc\n\nd", "bc"),
+        ("1. ~~see Section\n12. a~~ b", "seesection12.a"),
+        ("- ~~a\n- b ~~c~~ d", "ac"),
+        ("~~15$^{th}$~~20$^{th}$ ![~~a~~](b.png)", "15th"),
         ("| ~~a | b |\n| c | d |", "a"),
         ("<td><del>a</td><td>b <del>c</del></td>", "ac"),
         ("<del><p>a</p><p>b</p></del> c", "ab"),
@@ -112,6 +117,40 @@ def test_any_soup_of_marks_is_scored(parts):
 def test_a_short_span_is_judged_between_its_neighbours(stretch, fate):
     elsewhere = "Interest runs for ~~45~~ days, then for 45 more."
     assert fates(TERM, f"{elsewhere}\n\nThe Buyer shall pay within {stretch} days of delivery.") == [fate]
+
+
+REPLACEMENTS = [
+    ("$25,000", "$50,000"),
+    ("thirty (30)", "sixty (60)"),
+    ("30", "300"),
+    ("5", "7"),
+    ("1.5%", "1.25%"),
+    ("$5,000", "$5,000,000"),
+    ("twelve months", "twelve weeks"),
+    ("Buyer", "the Seller or any of its affiliates and successors"),
+]
+
+
+@pytest.mark.parametrize(("old", "new"), REPLACEMENTS)
+@pytest.mark.parametrize(
+    "clause", ["The cap is {} for all claims.", "{} is the cap on claims.", "The cap on claims is {}"]
+)
+def test_an_old_value_out_of_its_place_is_not_dropped(old, new, clause):
+    lines = ["This deal is made between the parties below.", clause, "Either party may end it in writing."]
+    page = "\n\n".join(lines)
+    from_docx = truth(*(line.format(f"[-{old}-]{{+{new}+}}") for line in lines))
+    for true in (from_docx, truth_of_oracle(page.format(f"~~{old}~~{new}"))):
+        for leak in (old, f"{new} {old}", f"{new} (was {old})"):
+            tally = strikes(true, page.format(leak)).tally
+            assert (tally.spans_leaked, tally.spans_safe) == (1, 0), leak
+        assert fates(true, page.format(new)) == ["dropped"]
+        swapped = strikes(true, page.format(f"{new} ~~{old}~~")).tally
+        assert (swapped.spans_struck, swapped.struck_rightly, swapped.live_and_unstruck) == (
+            1,
+            swapped.struck,
+            swapped.live,
+        )
+    assert fates(from_docx, page.format(old), "inserted") == ["dropped"]
 
 
 def test_a_missing_passage_is_lost_and_not_dropped():

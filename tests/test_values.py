@@ -12,6 +12,7 @@ from parserig.eval.values.recall import SearchableParse, is_decidable
 from tests.support import VECTORS
 
 ROWS = [json.loads(line) for line in (VECTORS / "qa_fields.jsonl").read_text().splitlines()]
+ORDINARY = [json.loads(line) for line in (VECTORS / "qa_ordinary.jsonl").read_text().splitlines()]
 PROSE = "The buyer shall pay {} dollars to the seller before the closing date"
 
 
@@ -24,6 +25,11 @@ def test_vectors(row):
     assert verdict(row["type"], row["gold"], row["answer"], Protocol.REALDOCBENCH) is row["realdocbench"]
     if row["right"] is not None:
         assert verdict(row["type"], row["gold"], row["answer"]) is row["right"]
+
+
+def test_ordinary_comparisons():
+    assert len(ORDINARY) == 200
+    assert [row for row in ORDINARY if verdict(row["type"], row["gold"], row["answer"]) is not row["right"]] == []
 
 
 @pytest.mark.parametrize(
@@ -81,6 +87,50 @@ def test_vectors(row):
         ("one of: yes | no", "yes", True),
         ("one of: A+ | A | A-", "A-", "a−"),
         ("list of strings", ["10", "b"], [10, "B."]),
+        ("number", 500, "€ 500,-"),
+        ("number", 1234, "CHF 1'234.-"),
+        ("number", 500, "Rs.500/-"),
+        ("number", 1234.5, "Rs. 1,234.50"),
+        ("number", 1234.5, "kr 1.234,50"),
+        ("number", 1234.5, "1 234,50 zł"),
+        ("number", 1234, "1,234円"),
+        ("number", 500, "500원"),
+        ("number", 500, "KWD 500"),
+        ("number", -500, "(USD 500)"),
+        ("number", 500, "500 (USD)"),
+        ("number", 1200000, "$1.2M"),
+        ("string", "$1,500.00 per month", "$1,500 per month"),
+        ("string", "$5.00/hour", "$5/hour"),
+        ("string", "Rs. 1,234.50", "₹1,234.50"),
+        ("string", "€ 500,- per jaar", "€500 per jaar"),
+        ("string", "$(250) million", "-$250 million"),
+        ("string", "Standard plan ($25.00)", "Standard plan: $25.00"),
+        ("string", "Part A- General", "Part A: General"),
+        ("string", "9:00 a.m.-5:00 p.m.", "9 AM - 5 PM"),
+        ("string", "17:00", "5 p.m."),
+        ("string", "415/555-0132", "(415) 555-0132"),
+        ("string", "March 15,2024", "March 15, 2024."),
+        ("string", "10⁶", "10<sup>6</sup>"),
+        ("string", "10⁶", "10^6"),
+        ("string", "5 m²", "5 m2"),
+        ("string", '10"', "10″"),
+        ("string", "'Acme 5'", "Acme 5"),
+        ("string", "25°C", "25ºC"),
+        ("string", "IŞIK", "Işık"),
+        ("string", "a@b.example", "[a@b.example](mailto:a@b.example)"),
+        ("string", "Yes", "☑ Yes"),
+        ("one of: Yes | No", "No", "☐ Yes ☑ No"),
+        ("boolean", True, "☑ Yes"),
+        ("boolean", True, "- [x]"),
+        ("boolean", False, "☑ No"),
+        ("boolean", False, "Yes ☐ No ☑"),
+        ("date", "2024-03-15", "03/15/2024 10:30 AM EST"),
+        ("date", "2024-03-15", "March 15, 2024 at 5 PM"),
+        ("date", "2024-03-15", "Fri, 15 Mar 2024 10:30:00 +0000"),
+        ("date", "2024-03-15", "Freitag, 15. März 2024"),
+        ("date", "2024-03-15", "15 de marzo de 2024"),
+        ("date", "2024-03-15", "15 марта 2024 г."),
+        ("date", "2024-03-15", "2024년 3월 15일"),
     ],
 )
 def test_same_value_in_another_form(spelled, gold, answer):
@@ -134,6 +184,39 @@ def test_same_value_in_another_form(spelled, gold, answer):
         ("one of: 1 | 2", "1", True),
         ("one of: Y | X | N", "Y", True),
         ("list of strings", ["a"], "a"),
+        ("number", -500, "€ 500,-"),
+        ("number", 102, "10²"),
+        ("number", 5, "5k"),
+        ("number", 5, "5 million"),
+        ("number", 12, "12a"),
+        ("number", 5, "page 5"),
+        ("number", 1.2, "1, 2"),
+        ("string", "$(250) million", "$250 million"),
+        ("string", "a loss of $(250) million", "a loss of $250 million"),
+        ("string", "($1.2M)", "$1.2M"),
+        ("string", "Net: ($500)", "Net: $500"),
+        ("string", "10⁶", "106"),
+        ("string", "10⁻³", "10³"),
+        ("string", "12 5th Ave", "125th Ave"),
+        ("string", "Unit 1 23 High St", "Unit 123 High St"),
+        ("string", "101, 102", "101102"),
+        ("string", '10"', "10'"),
+        ("string", "6'1\"", '61"'),
+        ("string", "a.b@c.example", "ab@c.example"),
+        ("string", "192.168.1.10", "192.168.110"),
+        ("string", "Section 5.10", "Section 5.1"),
+        ("string", "9:00 AM", "9:00 PM"),
+        ("string", "1/2/2024", "2/1/2024"),
+        ("string", "C$40", "US$40"),
+        ("string", "5 to -10", "5 to 10"),
+        ("string", "C#", "C"),
+        ("string", "<Not Provided>", "<Signature on file>"),
+        ("one of: Yes | No", "Yes", "☐ Yes"),
+        ("boolean", True, "☑ No"),
+        ("boolean", True, "☐ No"),
+        ("string", PROSE.format("employee"), PROSE.format("employer")),
+        ("string", PROSE.format("Iran"), PROSE.format("Iraq")),
+        ("string", PROSE.format("mail"), PROSE.format("mall")),
     ],
 )
 def test_different_value(spelled, gold, answer):
@@ -209,12 +292,75 @@ def test_a_printed_date_equals_its_day_and_not_the_next(day, style):
         ("date", "2024-03-15", "March 2024, page 15", False),
         ("list of strings", ["Fire", "Theft"], "theft and fire", True),
         ("list of strings", ["Fire", "Flood"], "theft and fire", False),
+        ("string", "$250.00", "Fee $1,250.00", False),
+        ("string", "$250.00", "-$250.00", False),
+        ("string", "$250.00", "€250.00", False),
+        ("string", "$250.00", "| $ | 250.00 |", True),
+        ("string", "5%", "2.5% on page 5", False),
+        ("string", "5%", "5.0%", True),
+        ("string", "8 mg", "0.8 mg", False),
+        ("string", "$1,500.00 per month", "Rent: $1,500 per month.", True),
+        ("string", "$1,500 per month", "Rent: $11,500 per month.", False),
+        ("string", "$250 million", "a $(250) million loss", False),
+        ("string", "9:00 AM", "at 9 a.m. sharp", True),
+        ("string", "NEXGEN", "|**NEXGE**|**N**|", False),
+        ("string", "Jane Doe", "<td>Jane</td><td>Doe</td>", False),
+        ("string", "Jane Doe", "Name____Jane Doe____", True),
+        ("string", "national", "inter-\nnational", False),
+        ("string", "b@c.example", "a.b@c.example", False),
+        ("string", "152234", "152234A", False),
+        ("string", "555-0147", "512-555-0147", False),
+        ("string", "12345", "No.12345", True),
+        ("string", "Jose", "José", False),
+        ("string", "Smith & Sons", "Smith and Sons", True),
+        ("string", "5 m2", "5 m<sup>2</sup>", True),
+        ("string", "March 15, 2024", "15 March 2024", True),
+        ("number", 2020, "02/20/2020", False),
+        ("number", 250, "INV-250", False),
+        ("number", 250, "[a](http://b.example/250) <td width=250>", False),
+        ("number", 250, "250mg", True),
+        ("number", 250, "100-250", True),
+        ("number", -250, "100-250", False),
+        ("number", -250, "Loss (250 items)", False),
+        ("number", -250, "| (250 | ) |", True),
+        ("number", 1250, "| 1 | 250 |", False),
+        ("number", 106, "10⁶", False),
+        ("number", 234, "|1|2|3|4|", False),
+        ("number", 1200000, "$1.2 million", True),
+        ("date", "2024-03-15", "|0|3|1|5|2|0|2|4|", True),
+        ("date", "2024-03-15", "03/15/2024-04/15/2024", True),
+        ("date", "2024-03-15", "am 15. März 2024 um", True),
+        ("date", "2024-03-05", "15 March 2024", False),
+        ("date", "2020-03-15", "03/15/2024", False),
     ],
 )
 def test_value_recall(spelled, gold, parse, found):
     assert SearchableParse(parse).holds(parse_type(spelled), gold) is found
 
 
-@pytest.mark.parametrize(("spelled", "gold"), [("boolean", True), ("number", None), ("one of: a | b", "a")])
-def test_recall_leaves_out_what_a_search_cannot_decide(spelled, gold):
-    assert not is_decidable(parse_type(spelled), gold)
+@pytest.mark.parametrize(
+    ("spelled", "left_out", "searched"),
+    [
+        ("boolean", [True], []),
+        ("one of: abc | def", ["abc"], []),
+        ("number", [None, 0, 3, 20.0, "$99"], [100, 0.5, -5]),
+        (
+            "string",
+            ["", "3", "F", "PA", "Yes", "N/A", "[REDACTED]", "-"],
+            ["Ann", "007", "5%", "A+", "O-", "王伟", "☑ Yes"],
+        ),
+        ("list of strings", [[], ["Fire", "A"]], [["Fire", "Theft"]]),
+    ],
+)
+def test_recall_leaves_out_what_a_search_cannot_tell_from_luck(spelled, left_out, searched):
+    assert [gold for gold in left_out + searched if is_decidable(parse_type(spelled), gold)] == searched
+
+
+def test_a_found_value_leads_back_to_its_source():
+    source = "½ ﬁne Straße | **Jane**<br>Doe, $1{,}250.50$ and 11,250.50 <input value='Jane Doe'>"
+    parse = SearchableParse(source)
+    assert {source[start:end] for start, end in parse.places(parse_type("string"), "Jane Doe")} == {
+        "Jane**<br>Doe",
+        "Jane Doe",
+    }
+    assert {source[start:end] for start, end in parse.places(parse_type("number"), 1250.5)} == {"1{,}250.50"}

@@ -11,92 +11,111 @@ import numpy as np
 from rapidfuzz.distance import Indel
 
 from parserig.eval.redline_track.alignment import NOWHERE, Alignment
-from parserig.eval.redline_track.letters import Indexes, text_of
+from parserig.eval.redline_track.letters import Indexes, Mask, text_of
 
 # Longer text is pinned wherever it stands.
 LONGEST_VALUE = 200
-# Live characters on each side that are searched too, beside twice the value's length.
-REACH = 16
+# Kept characters that are searched on each side, beyond the value's length. Without the DOCX they hold the new value.
+REACH = 48
+# A stretch with more text than this that is not the truth's has a running header in it, or is no one passage.
+MOST_EXTRA = 12
 # Fewer letters than this turn up by a misreading.
 SHORTEST_WORD = 3
 CONTEXT = 6
 
 
-def _surroundings(alignment: Alignment, start: int, end: int) -> tuple[Indexes, range] | None:
-    """The live truth around a span, in its paragraph, and the stretch of the parse that stands for that."""
-    true, position = alignment.true, alignment.position
+def _surroundings(alignment: Alignment, start: int, end: int) -> tuple[Indexes, Indexes] | None:
+    """The live truth around a span, in its paragraph, and the characters of the parse that stand for that."""
+    true, source, edge = alignment.true, alignment.source, alignment.found.edge
     paragraph = int(true.paragraph_of[start])
     first, last = true.paragraph_starts[paragraph : paragraph + 2]
     nearby = np.arange(max(first, start - 4 * LONGEST_VALUE), min(last, end + 4 * LONGEST_VALUE))
-    live = nearby[~true.is_gone[nearby]]
-    found = live[position[live] != NOWHERE]
-    reach, split = REACH + 2 * (end - start), int(found.searchsorted(start))
-    anchors = found[max(0, split - reach) : split + reach]
-    if not anchors.size:
-        return None
-    low, high = int(position[anchors].min()), int(position[anchors].max()) + 1
-    # Where the anchors ran out, the rest of the line or cell belongs to it.
-    first, last = (
-        (nearby[0] if split <= reach else anchors[0]),
-        (nearby[-1] if len(found) <= split + reach else anchors[-1]),
+    anchors = nearby[(alignment.position[nearby] != NOWHERE) & ~true.is_gone[nearby] & ~true.is_inserted[nearby]]
+    reach, split = REACH + end - start, int(anchors.searchsorted(start))
+    is_at_start, is_at_end = split <= reach, len(anchors) <= split + reach
+    around = np.arange(
+        nearby[0] if is_at_start else anchors[split - reach], 1 + (nearby[-1] if is_at_end else anchors[split + reach])
     )
-    edge, source = alignment.found.edge, alignment.source
-    for _ in range(reach * (split <= reach)):
-        low -= not edge[low] and source[low - 1] == NOWHERE
-    for _ in range(reach * (len(found) <= split + reach)):
-        high += not edge[high] and source[high] == NOWHERE
-    is_one_passage = high - low <= max(last, end) - min(first, start) + 2 * reach
-    return (live[(live >= first) & (live <= last)], range(low, high)) if is_one_passage else None
+    places = alignment.position[around]
+    if not (places := places[places != NOWHERE]).size:
+        return None
+    low, high = int(places.min()), int(places.max()) + 1
+    # At an end of the paragraph, what is left of the parse's line or cell belongs to it.
+    lowest, highest = low - reach * is_at_start, high + reach * is_at_end
+    while low > lowest and not edge[low] and source[low - 1] == NOWHERE:
+        low -= 1
+    while high < highest and not edge[high] and source[high] == NOWHERE:
+        high += 1
+    if high - low > len(around) + MOST_EXTRA:
+        return None
+    # What other deleted spans have claimed is theirs.
+    claims = source[low:high]
+    is_free = (claims == NOWHERE) | ~true.is_gone[claims] | ((claims >= start) & (claims < end))
+    return around[~true.is_gone[around]], np.arange(low, high)[is_free]
 
 
-def _spellings(old: str, before: str, after: str, has_replacement: bool) -> Iterator[str]:
-    """Patterns that the parse has more often than the accepted text, if the old value is there."""
+def _patterns(old: str, has_surplus: bool, context: tuple[str, str] | None) -> Iterator[str]:
+    """What the parse has more often than the accepted text, if the old value is there."""
     value = re.escape(old)
+    if len(old) >= SHORTEST_WORD or (old.isdecimal() and (len(old) > 1 or has_surplus)):
+        yield value
     if any(map(str.isdecimal, old)):
         # 30 for 300, or $5,000 for $5,000,000.
         yield rf"(?<!\d)(?<!\d[.,]){value}(?![.,]?\d)"
-    if len(old) >= SHORTEST_WORD or (len(old) > 1 and old.isdecimal()):
-        yield value
-    if has_replacement:
-        yield f"(?<={re.escape(before)}){value}(?={re.escape(after)})"
+    if context:
+        before, after = map(re.escape, context)
+        yield f"{f'(?<={before})' if before else '^'}{value}{f'(?={after})' if after else '$'}"
 
 
 def _claim(alignment: Alignment, start: int, end: int) -> None:
     if not (surroundings := _surroundings(alignment, start, end)):
         return
-    true, (live, room) = alignment.true, surroundings
-    # What other deleted spans have claimed is theirs.
-    places = np.arange(room.start, room.stop)
-    claims = alignment.source[places]
-    places = places[(claims == NOWHERE) | ~true.is_gone[claims] | ((claims >= start) & (claims < end))]
+    true, (live, places), size = alignment.true, surroundings, end - start
     old, found = true.text[start:end], text_of(alignment.found.codes[places])
     if old not in found:
         return
     accepted, kept = text_of(true.codes[live]), live[~true.is_inserted[live]]
-    before, after = (text_of(true.codes[side]) for side in (kept[kept < start][-CONTEXT:], kept[kept >= end][:CONTEXT]))
-    for pattern in _spellings(old, before, after, len(kept) < len(live)):
+    context = text_of(true.codes[kept[kept < start][-CONTEXT:]]), text_of(true.codes[kept[kept >= end][:CONTEXT]])
+    is_replaced = bool(true.is_inserted[max(0, start - 1) : end + 1].any())
+
+    def is_struck(spot: int) -> bool:
+        return bool(alignment.is_struck[places[spot : spot + size]].all())
+
+    def misfit(spot: int) -> tuple[bool, int]:
+        return not is_struck(spot), Indel.distance(found[:spot] + found[spot + size :], accepted)
+
+    for pattern in _patterns(old, len(found) > len(accepted), context if is_replaced else None):
         spots = [each.start() for each in re.finditer(pattern, found)]
         if len(spots) > len(re.findall(pattern, accepted)):
-            at = min(spots, key=lambda spot: Indel.distance(found[:spot] + found[spot + len(old) :], accepted))
-            alignment.relink(np.arange(start, end), places[at : at + len(old)], live, places)
+            spot = min(spots, key=misfit)
+            # A span that is found whole moves only to where it is struck.
+            if is_struck(spot) or (alignment.position[start:end] == NOWHERE).any():
+                alignment.relink(np.arange(start, end), places[spot : spot + size], live, places)
             return
 
 
-def _troubled_paragraphs(alignment: Alignment) -> set[int]:
-    """Those that lack live text, or stand beside text that nothing claims. The others hold no old value."""
-    true, source = alignment.true, alignment.source
-    lacking = np.flatnonzero((alignment.position == NOWHERE) & ~true.is_gone)
-    is_free = np.concatenate([[False], source == NOWHERE, [False]])
-    beside_free = source[(source != NOWHERE) & (is_free[:-2] | is_free[2:])]
-    return set(np.unique(true.paragraph_of[np.concatenate([lacking, beside_free])]).tolist())
+def _paragraphs_beside(alignment: Alignment, is_chosen: Mask) -> set[int]:
+    """Those that have claimed one of these characters of the parse, or one next to it."""
+    padded = np.concatenate([[False], is_chosen, [False]])
+    claims = alignment.source[(alignment.source != NOWHERE) & (padded[:-2] | is_chosen | padded[2:])]
+    return set(alignment.true.paragraph_of[claims].tolist())
 
 
 def claim_old_values(alignment: Alignment) -> None:
-    true = alignment.true
-    if not (missing := np.flatnonzero(true.is_deleted & (alignment.position == NOWHERE))).size:
+    """Only paragraphs with something amiss are searched: live text that is missing, or text that is left over."""
+    true, position = alignment.true, alignment.position
+    is_missing, is_free = position == NOWHERE, alignment.source == NOWHERE
+    # NOWHERE is -1, so it picks the item added here.
+    is_struck = np.append(alignment.is_struck, False)[position]
+    if not (doubtful := np.flatnonzero(true.is_deleted & ~is_struck)).size:
         return
-    troubled = _troubled_paragraphs(alignment)
-    for span in np.unique(np.searchsorted(true.span_starts, missing, "right") - 1).tolist():
-        start, end = true.span_starts[span : span + 2]
-        if end - start <= LONGEST_VALUE and true.paragraph_of_span[span] in troubled:
+    incomplete = {*true.paragraph_of[is_missing & ~true.is_gone].tolist(), *_paragraphs_beside(alignment, is_free)}
+    misplaced = {
+        *true.paragraph_of[is_struck & ~true.is_gone].tolist(),
+        *_paragraphs_beside(alignment, is_free & alignment.is_struck),
+    }
+    for span in np.unique(np.searchsorted(true.span_starts, doubtful, "right") - 1).tolist():
+        (start, end), paragraph = true.span_starts[span : span + 2], int(true.paragraph_of_span[span])
+        is_suspect = paragraph in misplaced or (paragraph in incomplete and is_missing[start:end].any())
+        if is_suspect and end - start <= LONGEST_VALUE:
             _claim(alignment, start, end)

@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
+from parserig.eval.values.locales import currency_codes
 from parserig.eval.values.text import folded
 from parserig.eval.values.units import CURRENCY_SIGNS, MEASURE, SCALES, SHORT_SCALES, is_currency, same_currency
 
@@ -106,8 +107,11 @@ def read_quantity(value: object) -> Amount | None:
     if (amount := read_amount(value)) or not isinstance(value, str) or len(value) > _LONGEST:
         return amount
     # A lone letter that touches its figure is a scale or part of a code.
-    is_unclear = re.search(r"\d[a-z]$", folded(value))
-    return None if is_unclear else read_folded_amount(_MEASURED.sub("", folded(value)).strip())
+    if re.search(r"\d[a-z]$", text := folded(value)):
+        return None
+    # Where a number is asked for, even a rare currency's code is no word.
+    text = re.sub(r"(?<![a-z])[a-z]{3}(?![a-z])", lambda word: "" if word[0] in currency_codes() else word[0], text)
+    return read_folded_amount(_MEASURED.sub("", text).strip())
 
 
 def same_amount(gold: Amount, answer: Amount) -> bool:

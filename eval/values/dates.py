@@ -9,7 +9,7 @@ from parserig.eval.values.locales import month_named
 from parserig.eval.values.text import fold, folded
 
 # Any word may be a month's name. Folding parts a letter from its accent.
-_LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
+_LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963])"
 _MONTH = rf"(?<!{_LETTER}){_LETTER}{{3,14}}+"
 _DAY = r"\d\d?(?:\ ?(?:st|nd|rd|th|er|°)(?![a-z]))?"
 _YEAR = r"(?:\d{4}|'?\d\d)"
@@ -29,7 +29,10 @@ _DATE = re.compile(
 # For running text, where the digits before a date can start a false one that overlaps it.
 DATES_IN_TEXT = re.compile(f"(?=({_DATE.pattern}))", _DATE.flags)
 _PART = re.compile(rf"\d+|(?!(?:day|del|{'|'.join(map(fold, '년월일'))})(?!{_LETTER})){_MONTH}")
-_WEEKDAY = re.compile(r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(?:(?:the|this|le|den) )?")
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?"
+# In any language, a weekday stands before a comma.
+_BEFORE = re.compile(rf"^(?:{_WEEKDAY},? |{_LETTER}+\.?, )?(?:(?:the|this|le|den) )?")
+_AFTER = re.compile(rf"(?<=\d),? ?\(?(?:{_WEEKDAY}|utc|gmt|[a-z]{{1,2}}[sde]t|[гr])\)?$")
 _CLOCK = r"\d\d?(?::\d\d[\d:.]*(?: ?[ap]\.? ?m\.?)?|(?:\.\d\d)? ?[ap]\.? ?m\.?)"
 _ZONE = r"(?: ?\(?(?:z|[a-z]{1,3}t|utc|uhr|hrs|(?:eastern|central|mountain|pacific|local)[a-z ]*)\)?)?(?: ?[-+][\d:]+)?"
 _TIME = re.compile(
@@ -70,7 +73,7 @@ def read_date(value: object, near: int) -> set[date]:
     if ISO_DATE.fullmatch(text):
         with suppress(ValueError):
             return {date.fromisoformat(text)}
-    text = _WEEKDAY.sub("", _TIME.sub("", folded(text))).rstrip(". ")
+    text = _AFTER.sub("", _BEFORE.sub("", _TIME.sub("", folded(text))).rstrip(". "))
     for spelling in (text, text.replace(" ", "")):
         if _DATE.fullmatch(spelling):
             return readings(spelling, near)

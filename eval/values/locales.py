@@ -11,7 +11,7 @@ from parserig.eval.values.text import fold
 
 _LOCALES = """en_US en_GB en_CA en_AU en_NZ en_HK en_SG en_IN en_PK en_ZA en_MY en_KE en_NG en_PH de_DE de_AT de_CH
     fr_FR es_ES es_MX es_AR es_CL es_CO es_PE pt_BR it_IT nl_NL sv_SE da_DK nb_NO is_IS fi_FI pl_PL cs_CZ hu_HU ro_RO
-    el_GR tr_TR ru_RU uk_UA he_IL ar_AE ar_SA ar_EG ja_JP zh_Hans_CN ko_KR th_TH vi_VN id_ID"""
+    el_GR tr_TR ru_RU uk_UA he_IL ar_AE ar_SA ar_EG hi_IN ja_JP zh_Hans_CN ko_KR th_TH vi_VN id_ID"""
 # Fixed, so that a verdict does not change with the day on which it is given.
 _IN_USE_ON = date(2026, 1, 1)
 
@@ -42,7 +42,8 @@ def currencies() -> dict[str, frozenset[str]]:
     ]
     for locale, code in used:
         names = [get_currency_name(code, count, each) for count in (1, 2) for each in (english, locale)]
-        last_words = [name.split()[-1] for name in names[::2]]
+        # In English, and in other scripts, the last word is the currency's own name.
+        last_words = [name.split()[-1] for name in names if name in names[::2] or name[-1] > "\u036f"]
         for spelling in (code, english.currency_symbols.get(code, code), *names, *last_words):
             meant[_spelled(spelling)].add(code.lower())
     for locale, code in used:

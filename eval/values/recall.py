@@ -39,7 +39,8 @@ _SCALED = re.compile(
 _MORE_FIGURES = re.compile(r"(?<=\d[./])\d|(?<=\d)[./]\d")
 _RANGE = re.compile(r"(?<![\w.,/:-])([1-9][\d.,]*+)-([1-9][\d.,]*)(?<=\d)(?![\w/:-])")
 _MINUS_BEFORE = re.compile(rf"(?:(?<![\w.%)-])|(?<=[{CURRENCY_SIGNS}]))(?<!\d )-(?:[{CURRENCY_SIGNS}] ?)?$")
-_MAYBE_MINUS_BEFORE = re.compile(rf"(?<![\w-])- ?[{CURRENCY_SIGNS}]? ?$|\( ?[{CURRENCY_SIGNS}]? ?$")
+_MAYBE_MINUS_BEFORE = re.compile(rf"(?<![\w-])- ?[{CURRENCY_SIGNS}]? ?$")
+_BRACKET_AFTER = re.compile(rf"[ {CELL}%{CURRENCY_SIGNS}]{{0,4}}\)")
 _MINUS_AFTER = re.compile(r"-(?![\w-])")
 # A table may give a currency or a percent sign a cell of its own.
 _UNIT_BEFORE = re.compile(rf"([{CURRENCY_SIGNS}])[ {CELL}(-]{{0,4}}$")
@@ -92,7 +93,8 @@ class SearchableParse:
         return self._amounts(value) if isinstance(value, Figure) else self._texts(value)
 
     def _texts(self, value: Text) -> Iterator[Span]:
-        yield from self._strings(value, self._search.spans(value.letters))
+        if not value.is_amount:
+            yield from self._strings(value, self._search.spans(value.letters))
         match value.other_form:
             case Figure() as figure:
                 yield from self._amounts(figure)
@@ -168,7 +170,8 @@ class SearchableParse:
         text, (start, end) = self._text, figure.span()
         before = max(0, start - 6), start
         if amount.value < 0:
-            if not (_MAYBE_MINUS_BEFORE.search(text, *before) or _MINUS_AFTER.match(text, end)):
+            is_bracketed = "(" in text[before[0] : start] and _BRACKET_AFTER.match(text, end)
+            if not (is_bracketed or _MAYBE_MINUS_BEFORE.search(text, *before) or _MINUS_AFTER.match(text, end)):
                 return False
         elif "-" in text[before[0] : start] and _MINUS_BEFORE.search(text, *before):
             return False

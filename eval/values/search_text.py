@@ -1,6 +1,7 @@
 """A parse's text made ready for searching: where some letters and digits stand, and whether they are whole tokens."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import cache, cached_property
 
@@ -24,7 +25,7 @@ _UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u2e80-\u9fff"
 _LETTER = f"(?:[^\\W\\d_{RAISED}{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963])"
 # Both ends of these are inside one token.
 _JOINED = re.compile(
-    rf"""{_LETTER}[-']?{_LETTER} | \d[-.,'/:]?\d | (?<![\w.])\.\d | [^\W_][@_]\w
+    rf"""{_LETTER}[-']?{_LETTER} | \d[-.,'/:]?\d | (?<![\w.])\.\d | [^\W_][@_][^\W_]
        | (?<![^ {CELL}{BLOCK}])\d\ \d(?=\ \d(?![^ {CELL}{ROW}{BLOCK}]))
        | (?<=(?<![^ {CELL}{BLOCK}])\d\ )\d\ \d(?![^ {CELL}{ROW}{BLOCK}])""",
     re.VERBOSE,
@@ -40,15 +41,22 @@ _REACH = 40
 
 @cache
 def _is_alphanumeric() -> NDArray[np.bool_]:
-    """By code point. The last item stands for all that are higher, which are nearly all ideographs."""
-    return np.append(np.strings.isalnum(np.arange(0x20000, dtype="<u4").view("<U1")), True)
+    """By code point, with accents and vowel signs. The last item stands for all that are higher: ideographs."""
+    table = np.append(np.strings.isalnum(np.arange(0x20000, dtype="<u4").view("<U1")), True)
+    table[[code for code in range(0x300, 0x1000) if unicodedata.category(chr(code))[0] == "M"]] = True
+    return table
 
 
 def letters_of(text: str) -> tuple[str, NDArray[np.intp]]:
     """The letters and digits alone, and where each stands in the text."""
     codes = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
     (places,) = _is_alphanumeric().take(codes, mode="clip").nonzero()
-    return codes.take(places).tobytes().decode("utf-32-le"), places
+    letters = codes.take(places).tobytes().decode("utf-32-le")
+    if not letters.isascii():
+        # m² may be written m2, and 10⁶ as 10^6.
+        for digit, raised in enumerate(RAISED):
+            letters = letters.replace(raised, str(digit))
+    return letters, places
 
 
 def _searchable(text: str) -> str:

@@ -90,6 +90,9 @@ def _add_breaks(spelling: _Spelling, run: Sequence[tuple[int, Token]]) -> None:
     is_long = sum(sizes) >= LONG_NUMBER_DIGITS or (len(sizes) > 2 and min(sizes) > 1)
     is_comb = len(sizes) > 2 and max(sizes) == 1
     is_thousands = sizes[0] <= 3 and set(sizes[1:]) == {3}
+    if len(run) == 4 and max(sizes) <= 3 and all(token.gap == "." for _, token in run[1:]):
+        # Each dot of a network address counts.
+        return
     for place, token in run[1:]:
         if token.gap == " " and (is_comb or is_thousands or sum(sizes) >= VERY_LONG_NUMBER_DIGITS):
             spelling.separate.discard(place)

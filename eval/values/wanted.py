@@ -36,6 +36,12 @@ def _shortest(value: Decimal) -> str:
     return f"{whole}.{fraction.rstrip('0')}".rstrip(".")
 
 
+def _with_any_zeros(text: str) -> str:
+    """A pattern for its letters and digits."""
+    parts = re.findall(r"\d+|\D+", letters_of(text)[0])
+    return "".join(f"0?{part.strip('0')}0{{0,9}}" if part.isdecimal() else part for part in parts)
+
+
 @dataclass(frozen=True)
 class Day:
     day: date
@@ -64,16 +70,20 @@ class Text:
 
     @cached_property
     def other_form(self) -> Day | Figure | re.Pattern[str] | None:
-        """How else it may be printed: as a date, as an amount, or with other zeros, as $5.00 or 09:00."""
+        """How else it may be printed: as a date, as an amount, with other zeros, or with & for "and"."""
         # Bare digits are an identifier.
-        if self.text.isdecimal() or not re.search(r"[1-9]", self.text):
+        if self.text.isdecimal() or not re.search(r"[1-9]|\w &|\w and ", self.text):
             return None
         if amount := read_folded_amount(self.text):
             return None if amount.zero_led else Figure(amount, is_text=True)
         if re.search(r"(?<!\d)\d{4}(?!\d)", self.text) and (day := gold_day(self.text)):
             return Day(day)
-        parts = re.findall(r"\d+|\D+", self.letters)
-        return re.compile("".join(f"0?{p.strip('0')}0{{0,9}}" if p.isdecimal() else re.escape(p) for p in parts))
+        return re.compile("(?:and)?".join(map(_with_any_zeros, re.split("&| and ", self.text))))
+
+    @cached_property
+    def is_amount(self) -> bool:
+        """One with a sign, whose digits alone are not enough."""
+        return bool(re.search(f"[%{CURRENCY_SIGNS}]", self.text)) and isinstance(self.other_form, Figure)
 
 
 Wanted = Day | Figure | Text
