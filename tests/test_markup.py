@@ -113,6 +113,7 @@ def test_cells_keep_their_spans(source):
     [
         "| a \\| b | |\n|:--|--:|\n| - | - |",
         "|a \\| b||\n|-|-|\n|-|-|",
+        "```md\n| <p>a \\| b</p> | | \n|-|-| \n|<ul><li>-</li></ul>|-| \n```",
         r"\begin{tabular}{|l|r|} \hline a | b & \\ - & - \\ \hline \end{tabular}",
     ],
 )

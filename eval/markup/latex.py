@@ -15,6 +15,7 @@ _BODY = r"(?:[^$\\\n\t\v\f]++|\\.|\n(?! *+[\n|]))++"
 _DOLLARS = re.compile(
     rf"\$(?<!\\\$)(?:\$(?P<display>{_BODY})\$\$|(?= ?[\d(]){_BODY}\$(?! ?\(?\d)|(?! ?[\d(]){_BODY}\$)"
 )
+_NO_PRICE = re.compile(r"\$(?! ?\(?\d)")
 _BRACKETED = re.compile(
     r"""\\(?<!\\\\)(?: \((?:[^\\\t\v\f]++|\\[^()])*+\\\)
                      | \[(?:[^\\\t\v\f]++|\\[^\[\]])*+\\\]
@@ -164,7 +165,7 @@ def _dollar_math(draft: Draft) -> Iterator[tuple[int, int, str]]:
 def read_math_and_macros(draft: Draft) -> None:
     if "\\" in draft.text:
         draft.rewrite(_BRACKETED, lambda found: _bracketed(draft, found))
-    if "$" in draft.text:
+    if "$" in draft.text and _NO_PRICE.search(draft.text):
         draft.replace(_dollar_math(draft))
     if "\\" in draft.text or draft.has("^{"):
         reader = _Reader(draft.text, "text")

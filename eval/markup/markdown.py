@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from parserig.eval.markup.draft import BLOCK, CELL, ENDS, HIDDEN, ITEM, ROW, Draft, Mark, Trace, hidden, literal
+from parserig.eval.markup.draft import BLOCK, CELL, ENDS, HIDDEN, ITEM, LINE, ROW, Draft, Mark, Trace, hidden, literal
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -29,12 +29,11 @@ _LINE_START = re.compile(
       | \ *+(?P<number>\d{1,3})[.)]\ )""",
     re.VERBOSE,
 )
-_REST = f"[^\\n{ENDS}]*+"
-_ROW = f"[^\\n|{ENDS}]*+\\|{_REST}"
+_ROW = r"[^\n|]*+\|[^\n]*+"
 _RULE = r"(?=[^\n|]*+\|)[ |:]*+-[ |:-]*+"
-_TABLE = re.compile(rf"\n(?: *+\|{_REST}(?:\n *+\|{_REST})*+|{_ROW}\n{_RULE}(?![^\n{ENDS}])(?:\n{_ROW})*+)(?P<end>\n?)")
+_TABLE = re.compile(rf"\n(?: *+\|[^\n]*+(?:\n *+\|[^\n]*+)*+|{_ROW}\n{_RULE}(?=\n)(?:\n{_ROW})*+)(?:(?<!\|)\n)?")
 _RULE_ROW = re.compile(_RULE)
-_HEADING = re.compile(rf"#(?<=[\n{BLOCK}]#)#{{0,5}} (?P<title>{_REST})(?P<end>\n?)")
+_HEADING = re.compile(rf"#(?<=[\n{BLOCK}]#)#{{0,5}} (?P<title>[^\n{ENDS}]*+)(?P<end>\n?)")
 
 _BOLD = re.compile(rf"\*\*(?!\*)((?:[^*{ENDS}]++|\*(?!\*))++)\*\*")
 _FOOTNOTE = re.compile(r"\[\^(\w{1,8})\]:?")
@@ -74,7 +73,7 @@ def _fenced(draft: Draft) -> Iterator[tuple[int, int, str]]:
             draft.traces.append(Trace(first.start() + 1, end, "listing"))
         elif last < end:
             content = literal(content)
-        yield first.start() + 1, end, BLOCK.ljust(len(first[0]) - 1, HIDDEN) + content + BLOCK * (last < end)
+        yield first.start() + 1, end, BLOCK.ljust(len(first[0]) - 1, HIDDEN) + content + f"\n{BLOCK}" * (last < end)
 
 
 def read_code(draft: Draft) -> None:
@@ -99,7 +98,7 @@ def _read_line_starts(draft: Draft) -> None:
         start = line.start()
         if line["number"]:
             # As in CommonMark, a wrapped line that happens to start with a number starts no list.
-            if not (in_list or start == after_blank or line["number"] == "1"):
+            if not (in_list or line.string[start - 1] == BLOCK or start in (0, after_blank) or line["number"] == "1"):
                 return line[0]
             draft.kinds[start], in_list = "item", True
             return ITEM + line[0][1:]
@@ -117,16 +116,19 @@ def _read_line_starts(draft: Draft) -> None:
 
 
 def _table(table: re.Match[str]) -> str:
-    rows = table[0][1:].removesuffix("\n").split("\n")
+    """A paragraph in a cell only starts a line. The table's last bar, or else its line feed, becomes its end."""
+    rows = table[0][1:-1].replace(BLOCK, LINE).split("\n")
     for number, row in enumerate(rows):
         # Further down, a row of single dashes is data.
-        if "-" in row and (number == 1 or "---" in row) and _RULE_ROW.fullmatch(row):
+        if "-" in row and (number == 1 or "---" in row) and _RULE_ROW.fullmatch(row + "|"):
             rows[number] = hidden(row)
+        elif number == len(rows) - 1 and table[0][-1] == "|":
+            break
         elif row[-1] == "|":
             rows[number] = row[:-1] + HIDDEN
-        elif (trimmed := row.rstrip(" "))[-1] == "|":
+        elif (trimmed := row.rstrip(f" {HIDDEN}{LINE}"))[-1] == "|":
             rows[number] = trimmed[:-1].ljust(len(row), HIDDEN)
-    return BLOCK + ROW.join(rows).replace("|", CELL) + BLOCK * len(table["end"])
+    return BLOCK + ROW.join(rows).replace("|", CELL) + BLOCK
 
 
 def read_blocks(draft: Draft) -> None:
@@ -134,9 +136,9 @@ def read_blocks(draft: Draft) -> None:
         draft.kinds[line.start()] = "heading"
         return BLOCK.ljust(line.start("title") - line.start(), HIDDEN) + line["title"] + BLOCK * len(line["end"])
 
-    _read_line_starts(draft)
     if "|" in draft.text:
         draft.rewrite(_TABLE, _table)
+    _read_line_starts(draft)
     if "#" in draft.text:
         draft.rewrite(_HEADING, heading)
 

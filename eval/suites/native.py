@@ -49,7 +49,7 @@ def misfit(field: FieldType, gold: object) -> str | None:
         return "a finite number, or null for a blank"
     if is_blank(gold):
         return None
-    amount = read_amount(gold)
+    amount = read_amount(gold) if field.kind in ("number", "integer") else None
     match field.kind:
         case "number" if not amount:
             return "a number such as 12.5"

@@ -3,6 +3,7 @@
 Loading takes a tenth of a second, so it waits for a value that needs it.
 """
 
+from calendar import month_abbr, month_name
 from collections import defaultdict
 from datetime import date
 from functools import cache
@@ -12,6 +13,9 @@ from parserig.eval.values.text import fold
 _LOCALES = """en_US en_GB en_CA en_AU en_NZ en_HK en_SG en_IN en_PK en_ZA en_MY en_KE en_NG en_PH de_DE de_AT de_CH
     fr_FR es_ES es_MX es_AR es_CL es_CO es_PE pt_BR it_IT nl_NL sv_SE da_DK nb_NO is_IS fi_FI pl_PL cs_CZ hu_HU ro_RO
     el_GR tr_TR ru_RU uk_UA he_IL ar_AE ar_SA ar_EG hi_IN ja_JP zh_Hans_CN ko_KR th_TH vi_VN id_ID"""
+_ENGLISH_MONTHS = {
+    name.lower(): number for names in (month_name, month_abbr) for number, name in enumerate(names) if name
+}
 # Fixed, so that a verdict does not change with the day on which it is given.
 _IN_USE_ON = date(2026, 1, 1)
 
@@ -56,11 +60,11 @@ def currencies() -> dict[str, frozenset[str]]:
 
 
 @cache
-def _months(locales: str) -> dict[str, int]:
+def _months() -> dict[str, int]:
     from babel import Locale
 
     found: dict[str, int] = {}
-    for locale in map(Locale.parse, locales.split()):
+    for locale in map(Locale.parse, _LOCALES.split()):
         for context in locale.months.values():
             for width in ("wide", "abbreviated"):
                 for number, name in context[width].items():
@@ -70,4 +74,4 @@ def _months(locales: str) -> dict[str, int]:
 
 def month_named(word: str) -> int | None:
     """English comes first, where two languages share a spelling."""
-    return _months("en_US en_GB").get(word) or _months(_LOCALES).get(word)
+    return _ENGLISH_MONTHS.get(word) or _months().get(word)

@@ -37,6 +37,7 @@ _SCALED = re.compile(
     rf"[-(]?(?:[{CURRENCY_SIGNS}] ?)?\(?(?<![\d.,])\d[\d.,]{{0,9}}+\)? ?(?:{'|'.join([*SCALES, *SHORT_SCALES])})\b\)?"
 )
 _MORE_FIGURES = re.compile(r"(?<=\d[./])\d|(?<=\d)[./]\d")
+_NUMBER = re.compile(r"[1-9]\d*")
 _RANGE = re.compile(r"(?<![\w.,/:-])([1-9][\d.,]*+)-([1-9][\d.,]*)(?<=\d)(?![\w/:-])")
 _MINUS_BEFORE = re.compile(rf"(?:(?<![\w.%)-])|(?<=[{CURRENCY_SIGNS}]))(?<!\d )-(?:[{CURRENCY_SIGNS}] ?)?$")
 _MAYBE_MINUS_BEFORE = re.compile(rf"(?<![\w-])- ?[{CURRENCY_SIGNS}]? ?$")
@@ -119,8 +120,9 @@ class SearchableParse:
         for found in DATES_IN_TEXT.finditer(self._text, max(0, start - _AROUND), end + _AROUND):
             if found.start() > start:
                 break
-            is_it = end <= found.end(1) and str(day.day) in found[1] and day in _readings(found[1], day.year)
-            if is_it and self._is_whole_date(*found.span(1)):
+            # The last test may have to load the months of every language.
+            is_near = end <= found.end(1) and (found[1].isdecimal() or str(day.day) in _NUMBER.findall(found[1]))
+            if is_near and self._is_whole_date(*found.span(1)) and day in _readings(found[1], day.year):
                 return found.span(1)
         return None
 

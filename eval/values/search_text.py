@@ -37,6 +37,8 @@ _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 # A word this long that touches a figure is its label, and no part of a code.
 _SHORTEST_LABEL = 4
 _REACH = 40
+_ASCII_IS_ALPHANUMERIC = bytes(chr(code).isalnum() for code in range(256))
+_ASCII_OTHERS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 @cache
@@ -49,6 +51,10 @@ def _is_alphanumeric() -> NDArray[np.bool_]:
 
 def letters_of(text: str) -> tuple[str, NDArray[np.intp]]:
     """The letters and digits alone, and where each stands in the text."""
+    if text.isascii():
+        encoded = text.encode()
+        (places,) = np.frombuffer(encoded.translate(_ASCII_IS_ALPHANUMERIC), np.bool_).nonzero()
+        return encoded.translate(None, _ASCII_OTHERS).decode(), places
     codes = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
     (places,) = _is_alphanumeric().take(codes, mode="clip").nonzero()
     letters = codes.take(places).tobytes().decode("utf-32-le")
@@ -97,10 +103,12 @@ class SearchText:
         stretch = self.text[start:end]
         if CELL in stretch or ROW in stretch:
             return False
-        return all(_PLAIN_EDGE.match(self.text, place) or not self._splits(place) for place in (start, end))
+        return not (self._splits(start) or self._splits(end))
 
     def _splits(self, place: int) -> bool:
         text = self.text
+        if _PLAIN_EDGE.match(text, place):
+            return False
         for start in range(max(0, place - 2), place):
             if (joined := _JOINED.match(text, start)) and joined.end() > place:
                 return True

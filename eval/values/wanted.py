@@ -1,6 +1,7 @@
 """What value recall searches for, worked out once from the gold: every row searches for the same."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -19,6 +20,8 @@ from parserig.eval.values.units import CURRENCY_SIGNS
 FEWEST_CHARACTERS = 3
 # What makes a short value rare: a sign, a fraction, or ideographs.
 _TELLING_SIGN = re.compile(rf"[%+±<>=°{CURRENCY_SIGNS}{TICKED}{UNTICKED}]|^-\d|[a-z]-$|\d[.,/]\d|[\u2e80-\u9fff]{{2}}")
+# Spares looking up each word beside a house number as a currency.
+_MAY_BE_AMOUNT = re.compile(rf"[%{CURRENCY_SIGNS}]|\d[.,']\d|^[^a-z]*$|^[a-z.]{{2,4}} \d+$|^\d+ [a-z]+\.?$")
 # A form prints these beside its boxes, like yes and no.
 _OPTIONS = ("n/a", "none", "other")
 
@@ -74,7 +77,7 @@ class Text:
         # Bare digits are an identifier.
         if self.text.isdecimal() or not re.search(r"[1-9]|\w &|\w and ", self.text):
             return None
-        if amount := read_folded_amount(self.text):
+        if _MAY_BE_AMOUNT.search(self.text) and (amount := read_folded_amount(self.text)):
             return None if amount.zero_led else Figure(amount, is_text=True)
         if re.search(r"(?<!\d)\d{4}(?!\d)", self.text) and (day := gold_day(self.text)):
             return Day(day)
@@ -98,14 +101,12 @@ def _wanted(kind: str, gold: str | float) -> Wanted:
     return Text(str(gold))
 
 
-def wanted(field: FieldType, gold: object) -> list[Wanted]:
+def wanted(field: FieldType, gold: object) -> Sequence[Wanted]:
     """A list's items, or the one value. Empty where there is nothing to search for."""
-    if isinstance(gold, list):
-        items = [wanted(FieldType("string"), item) for item in gold]
-        return [each for item in items for each in item] if all(items) else []
-    if isinstance(gold, bool) or not isinstance(gold, (str, int, float)):
-        return []
-    return [_wanted(field.kind, gold)]
+    if isinstance(gold, (str, int, float)):
+        return () if isinstance(gold, bool) else (_wanted(field.kind, gold),)
+    items = [wanted(FieldType("string"), item) for item in gold] if isinstance(gold, list) else []
+    return [each for item in items for each in item] if all(items) else ()
 
 
 def is_decidable(field: FieldType, gold: object) -> bool:
@@ -113,5 +114,5 @@ def is_decidable(field: FieldType, gold: object) -> bool:
 
     A blank has nothing to find, an option is printed whether or not it is chosen, and a short value turns up by luck.
     """
-    values = wanted(field, gold) if field.kind not in ("boolean", "enum") else []
-    return bool(values) and all(each.is_telling for each in values)
+    values = wanted(field, gold) if field.kind not in ("boolean", "enum") else ()
+    return values[0].is_telling if len(values) == 1 else bool(values) and all(each.is_telling for each in values)
