@@ -31,10 +31,10 @@ def answers(name, given):
 
 
 def test_documents_to_leaderboard(stand_in):
-    suite = write_suite([question(1, {"total": 12.5, "payer": "Sample Co"}), question(2, {"total": 7, "note": None})])
+    suite = write_suite([question(1, {"total": 12.5, "payer": "Sample Co"}), question(2, {"total": 700, "note": None})])
     write_pdf("suite/docs/d1.pdf", "total: $12.50")
     write("suite/docs/d2.pdf", "not a PDF")
-    markdown("suite/text", {1: "total: 12.5\npayer: Sample Co", 2: "total: 7"})
+    markdown("suite/text", {1: "total: 12.5\npayer: Sample Co", 2: "total: 700"})
 
     result = run_json("qa", suite, "--parser", "pymupdf", "--reader", stand_in.reader, "--details")
     row = result["parsers"]["pymupdf"]
@@ -142,7 +142,7 @@ def test_unusable_replies_and_long_parses_count_as_wrong_and_are_shown(stand_in)
 
 
 def test_reader_none_gives_value_recall_alone():
-    suite = write_suite([question(1, {"a": 1250, "b": True}), question(2, {"a": "Sample Co"}), question(3, {"a": 3})])
+    suite = write_suite([question(1, {"a": 1250, "b": True}), question(2, {"a": "Sample Co"}), question(3, {"a": 300})])
     write("p/d1.md", "\ufeffpaid $1,250.00\r\n".encode("utf-16-le"))
     write("p/d2/10.md", "Co")
     write("p/d2/9.md", "Sample")
@@ -156,12 +156,12 @@ def test_value_recall_is_broken_down_without_a_reader():
     suite = write_suite(
         [
             question(1, {"a": 1250, "b": "Sample Co", "c": True}, domain="digital", tags=["total_row"]),
-            question(2, {"a": 7, "b": "Other Co"}, domain="scanned", tags=["total_row"]),
+            question(2, {"a": 700, "b": "Other Co", "short": 7}, domain="scanned", tags=["total_row"]),
             question(3, {"c": False}, domain="ticked", tags=["checkbox"]),
         ]
     )
     write("p/d1.md", "Sample Co paid $1,250.00")
-    write("p/d2.md", "7 from 0ther C0")
+    write("p/d2.md", "700 from 0ther C0, page 7")
     given = {"predictions": {"p": "p"}, "answers": answers("said", {1: {"a": 1250}}), "reader": "none"}
     row, said = api.qa(suite, **given).parsers.values()
     found = row.recall_by_domain, row.recall_by_capability, row.recall_by_type

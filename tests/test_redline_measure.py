@@ -187,6 +187,11 @@ def test_both_sides_are_normalised_alike():
     assert (found.spans_struck, found.struck, found.live_and_unstruck) == (1, found.deleted, found.live)
 
 
+def test_an_edit_inside_a_box_is_measured():
+    true = truth("Cover chosen: [[-x-] ] basic, or [{+x+}] full, and ☒ signed.")
+    assert_self_checks(true, *views(true))
+
+
 def test_hand_struck_text_counts_neither_way():
     true = Truth([TrueParagraph([Span("Keep this, "), Span("crossed by hand", "neutral"), Span(" gone", "deleted")])])
     assert strikes(true, "Keep this, ~~crossed by hand gone~~").tally == strikes(true, "Keep this, ~~gone~~").tally

@@ -253,3 +253,17 @@ def test_compare_on_layout():
         api.layout("gt.json", write(f"{runs}.json", coco_boxes([boxes] * 8)), out=runs)
     (change,) = api.compare("a", "b").changes
     assert (change.parser, change.after, change.verdict, len(change.got_worse)) == ("a to b", 2 / 3, "worse", 8)
+
+
+def test_highlights_and_strikes_are_where_the_scorer_read_them():
+    suite = write_suite([question(1, {"fee": 250, "name": "Jane Doe"})])
+    write_pdf("suite/docs/d1.pdf", "A page")
+    write("p/d1.md", "😀 Cap 1,250 <s>old</s> \\sout{older}\n\n| Jane | Doe |\n| <u>Jane</u> Doe | ~250~ |")
+    api.qa(suite, predictions={"p": "p"}, reader="none")
+    with opened(api.report().path) as page:
+        page.get_by_role("link", name="QA value recall", exact=True).first.click()
+        page.get_by_role("link", name="Items").click()
+        page.locator(".pane pre mark").first.wait_for()
+        assert page.locator(".pane pre mark").all_inner_texts() == ["Jane</u> Doe", "250"]
+        assert page.locator(".pane pre s").all_inner_texts() == ["old", "older", "250"]
+        assert page.locator(".pane pre").inner_text() == Path("p/d1.md").read_text()

@@ -1,13 +1,14 @@
 """One spelling for what has many: tick boxes, and raised or lowered figures."""
 
 import re
+from collections.abc import Container
 
 from parserig.eval.markup.draft import HIDDEN, Draft, Mark
 
 TICKED, UNTICKED = "☑", "☐"
 RAISED, LOWERED = "⁰¹²³⁴⁵⁶⁷⁸⁹", "₀₁₂₃₄₅₆₇₈₉"
 
-_BOX = re.compile(r"\[[ \0]*+([xX✓✔☑]?)[ \0]*+\]")
+_BOX = re.compile(r"\[[ \0\xa0\u2000-\u200a]*+([xX✓✔☑]?)[ \0\xa0\u2000-\u200a]*+\]")
 _DRAWN = {**dict.fromkeys("☒✓✔✅⊠🗹🗷", TICKED), **dict.fromkeys("□⬜◻❏❑", UNTICKED)}
 _NAMED = {":selected:": TICKED, ":unselected:": UNTICKED}
 # A figure in the text itself stays apart from its exponent or footnote mark: 10⁶ is not 106.
@@ -18,10 +19,15 @@ _SCRIPTS = {
 _SCRIPT_RUN = re.compile(f"[{RAISED}⁺⁻{LOWERED}]+")
 
 
-def with_plain_ticks(text: str) -> str:
-    """Of the same length: what a box no longer needs is HIDDEN."""
+def with_plain_ticks(text: str, struck: Container[int] = ()) -> str:
+    """Of the same length: what a box no longer needs is HIDDEN. A box stays as it is if a strike starts inside it."""
+
+    def shown(box: re.Match[str]) -> str:
+        is_edited = any(place in struck for place in range(box.start() + 1, box.end()))
+        return box[0] if is_edited else (TICKED if box[1] else UNTICKED).ljust(len(box[0]), HIDDEN)
+
     if "[" in text:
-        text = _BOX.sub(lambda box: (TICKED if box[1] else UNTICKED).ljust(len(box[0]), HIDDEN), text)
+        text = _BOX.sub(shown, text)
     for spelling, box in (_NAMED if text.isascii() else _NAMED | _DRAWN).items():
         if spelling[0] in text and spelling in text:
             text = text.replace(spelling, box.ljust(len(spelling), HIDDEN))
@@ -29,7 +35,7 @@ def with_plain_ticks(text: str) -> str:
 
 
 def read_ticks(draft: Draft) -> None:
-    draft.text = with_plain_ticks(draft.text)
+    draft.text = with_plain_ticks(draft.text, {mark.start for mark in draft.marks if mark.kind == "struck"})
 
 
 def read_scripts(draft: Draft) -> None:

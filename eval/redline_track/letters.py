@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from parserig.eval.markup.symbols import with_plain_ticks
+from parserig.eval.markup.symbols import TICKED, UNTICKED, with_plain_ticks
 
 Codes = NDArray[np.uint32]
 Indexes = NDArray[np.int64]
@@ -50,9 +50,16 @@ class Letters:
     edge: Mask
 
 
+def _folded(piece: str) -> str:
+    """A drawn box is spelled out, since an edit may change only what stands between typed brackets."""
+    if not piece.isascii():
+        piece = with_plain_ticks(piece).replace(TICKED, "[x]").replace(UNTICKED, "[]")
+    return unicodedata.normalize("NFKC", piece).casefold()
+
+
 def letters_of(pieces: Sequence[str]) -> Letters:
     """White space goes too, since neither a mark nor a line break keeps it reliably."""
-    folded = [unicodedata.normalize("NFKC", with_plain_ticks(piece)).casefold() for piece in pieces]
+    folded = [_folded(piece) for piece in pieces]
     raw = codes_of("".join(folded))
     codes = np.where(raw < _PLANE, _replacements()[raw % _PLANE], raw)
     # A dash may be a bullet, a rule or a line-end hyphen. Only before a digit does it change a value.

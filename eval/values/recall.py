@@ -107,6 +107,12 @@ class SearchableParse:
     def _days(self, day: date) -> Iterator[Span]:
         for year in (f"{day.year:04}", f"{day.year % 100:02}"):
             for start, end in self._search.spans(year):
+                if (
+                    len(year) == 2
+                    and self._text.endswith(str(day.year), 0, end)
+                    and not self._text[end : end + 1].isdecimal()
+                ):
+                    continue
                 # Most dates are one word, and then the text before it need not be read.
                 first, last = self._reach(start, end, "0123456789./-")
                 if last - first > len("yyyymmdd") and day in _days_of(self._text[first:last], day.year):
@@ -120,9 +126,9 @@ class SearchableParse:
         for found in DATES_IN_TEXT.finditer(self._text, max(0, start - _AROUND), end + _AROUND):
             if found.start() > start:
                 break
-            # The last test may have to load the months of every language.
+            # Reading it may have to load the months of every language.
             is_near = end <= found.end(1) and (found[1].isdecimal() or str(day.day) in _NUMBER.findall(found[1]))
-            if is_near and self._is_whole_date(*found.span(1)) and day in _readings(found[1], day.year):
+            if is_near and day in _readings(found[1], day.year) and self._is_whole_date(*found.span(1)):
                 return found.span(1)
         return None
 
