@@ -16,7 +16,7 @@ from parserig.eval.values.units import MEASURE, is_currency
 Span = tuple[int, int]
 
 _SPACES = re.compile("  +")
-_LINE_END_HYPHEN = re.compile(r"-(?<=[^\W_]{2}-) *\n *(?=[^\W_])")
+_LINE_END_HYPHEN = re.compile(rf"-(?<=[^\W_]{{2}}-) *+[\n{BLOCK}][ \n{BLOCK}]*+(?=[^\W_])")
 _LINE_END_SOFT_HYPHEN = re.compile(r"\xad *\n *")
 # One character to a cell, as a form prints an account number.
 _COMB = re.compile(rf"{CELL} ?+\S ?+(?:{CELL} ?+\S?+ ?+(?=[{CELL}{ROW}])){{2,}}+")
@@ -36,7 +36,8 @@ _WORD_BEFORE, _WORD_AFTER = re.compile(f"(\\d-?)?({_LETTER}+)-?$"), re.compile(f
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 # A word this long that touches a figure is its label, and no part of a code.
 _SHORTEST_LABEL = 4
-_REACH = 40
+# No figure, date or address reaches further than this from its digits.
+REACH = 40
 _ASCII_IS_ALPHANUMERIC = bytes(chr(code).isalnum() for code in range(256))
 _ASCII_OTHERS = bytes(code for code in range(128) if not chr(code).isalnum())
 
@@ -68,8 +69,7 @@ def letters_of(text: str) -> tuple[str, NDArray[np.intp]]:
 def _searchable(text: str) -> str:
     """Folded, with single spaces, and with each table between cell marks. No letter or digit is added or lost."""
     text = fold(_LINE_END_SOFT_HYPHEN.sub("", text) if "\xad" in text else text)
-    if "\n" in text:
-        text = (_LINE_END_HYPHEN.sub("-", text) if "-" in text else text).replace("\n", " ")
+    text = (_LINE_END_HYPHEN.sub("-", text) if "-" in text else text).replace("\n", " ")
     if "  " in text:
         text = _SPACES.sub(" ", text)
     if CELL not in text:
@@ -98,6 +98,12 @@ class SearchText:
     def spans_like(self, letters: re.Pattern[str]) -> Iterator[Span]:
         return (self._span(*found.span()) for found in letters.finditer(self._letters))
 
+    def reach(self, start: int, end: int, characters: str) -> Span:
+        """A stretch with all of these characters that adjoin it."""
+        first = max(0, start - REACH)
+        after = self.text[end : end + REACH]
+        return first + len(self.text[first:start].rstrip(characters)), end + len(after) - len(after.lstrip(characters))
+
     def is_whole(self, start: int, end: int) -> bool:
         """Whether a stretch lies in one cell, and is no part of a longer word, figure, code or address."""
         stretch = self.text[start:end]
@@ -121,14 +127,14 @@ class SearchText:
         if text[left - 1 : left].isdecimal() and (found := _WORD_AFTER.match(text, left)):
             word, is_inside, is_unit = found[1], found[2], found[1] in ("st", "nd", "rd", "th", "am", "pm")
             is_unit = is_unit or bool(MEASURE.fullmatch(word))
-        elif text[right : right + 1].isdecimal() and (found := _WORD_BEFORE.search(text, max(0, left - _REACH), right)):
+        elif text[right : right + 1].isdecimal() and (found := _WORD_BEFORE.search(text, max(0, left - REACH), right)):
             is_inside, word, is_unit = found[1], found[2], found[2] in ("no", "nr")
         else:
             return False
         return bool(is_inside) or not (is_unit or len(word) >= _SHORTEST_LABEL or is_currency(word, ""))
 
     def _splits_an_address(self, place: int) -> bool:
-        first, last = max(0, place - _REACH), place + _REACH
+        first, last = max(0, place - REACH), place + REACH
         if self.text.find("@", first, last) < 0:
             return False
         return any(found.start() < place < found.end() for found in _ADDRESS.finditer(self.text, first, last))

@@ -22,6 +22,8 @@ VERY_LONG_NUMBER_DIGITS = 10
 _SLIP = re.compile(r"(?<=[a-z])I(?=[a-z])|(?<=[a-z]{2})I\b|(?<=[bcdfghjkmnpstvxz])l(?=[bcdfgkmnpstvxz])")
 _MOST_SLIPS_TRIED = 10
 _SPACE_IN_NO_FIGURE = re.compile(r"(?<!\d) | (?!\d)")
+# A mark, a credit rating or a blood group.
+_GRADE = re.compile(r"([a-z])\1{0,2}|ab|rh")
 _ONLY_WORDS = re.compile(r"[a-z ]*")
 _DIGIT, _SIGNIFICANT_DIGIT = re.compile(r"\d"), re.compile(r"[1-9]")
 _FULL_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
@@ -49,11 +51,9 @@ def _signs(tokens: Sequence[Token]) -> Iterator[tuple[int, bool]]:
     """The tokens before which there is a minus, and whether that is sure."""
     for index, token in enumerate(tokens):
         before = tokens[index - 1]
-        # "A-" and "250-", but not "A-12" or "Smith- Jones".
-        is_graded = index > 0 and (
-            before.kind in ("figure", "digits") or (before.kind == "word" and len(before.text) < 4)
-        )
-        if is_graded and re.match(r"-(?!-)", token.gap):
+        # "A-" and "250-", but not "A-12" or "com- pany".
+        may_take_minus = index > 0 and (before.kind in ("figure", "digits") or _GRADE.fullmatch(before.text))
+        if may_take_minus and re.match(r"-(?!-)", token.gap):
             if not token.text or token.gap[1:].strip():
                 yield index, True
             elif token.gap == "- " and token.kind not in NUMBERS:

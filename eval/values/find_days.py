@@ -1,0 +1,60 @@
+"""Where a parse prints a day."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from functools import lru_cache
+
+from parserig.eval.markup import CELL, ROW
+from parserig.eval.values.dates import DATES_IN_TEXT, read_date, readings
+from parserig.eval.values.search_text import REACH, SearchText, Span
+
+_MORE_FIGURES = re.compile(r"(?<=\d[./])\d|(?<=\d)[./]\d")
+_NUMBER = re.compile(r"[1-9]\d*")
+# Every row finds much the same print.
+_readings = lru_cache(maxsize=1 << 16)(readings)
+_days_of = lru_cache(maxsize=1 << 16)(read_date)
+
+
+def find_days(parse: SearchText, day: date) -> Iterator[Span]:
+    for year in (f"{day.year:04}", f"{day.year % 100:02}"):
+        for start, end in parse.spans(year):
+            is_tried = parse.text.endswith(str(day.year), 0, end) and not parse.text[end : end + 1].isdecimal()
+            if len(year) == 2 and is_tried:
+                continue
+            # Most dates are one word, and then the text before it need not be read.
+            first, last = parse.reach(start, end, "0123456789./-")
+            if last - first > len("yyyymmdd") and day in _days_of(parse.text[first:last], day.year):
+                yield first, last
+            elif span := _day_at(parse, day, start, end):
+                yield span
+    yield from _combed_days(parse, day)
+
+
+def _day_at(parse: SearchText, day: date, start: int, end: int) -> Span | None:
+    """A date whose year is from `start` to `end`."""
+    for found in DATES_IN_TEXT.finditer(parse.text, max(0, start - REACH), end + REACH):
+        if found.start() > start:
+            break
+        # Reading it may have to load the months of every language.
+        is_near = end <= found.end(1) and (found[1].isdecimal() or str(day.day) in _NUMBER.findall(found[1]))
+        if is_near and day in _readings(found[1], day.year) and _is_whole_date(parse, *found.span(1)):
+            return found.span(1)
+    return None
+
+
+def _is_whole_date(parse: SearchText, start: int, end: int) -> bool:
+    """A time may follow it, and a dash may lead to another date."""
+    text = parse.text
+    is_in_one_cell = CELL not in text[start:end] and ROW not in text[start:end]
+    is_code = text[start:end].isdecimal() and not parse.is_whole(start, end)
+    goes_on = _MORE_FIGURES.match(text, start) or _MORE_FIGURES.match(text, end)
+    return is_in_one_cell and not (is_code or goes_on)
+
+
+def _combed_days(parse: SearchText, day: date) -> Iterator[Span]:
+    year, month, of_month = day.isoformat().split("-")
+    for digits in (month + of_month + year, of_month + month + year, year + month + of_month):
+        for start, end in parse.spans(digits):
+            if parse.text[start + 1] == parse.text[end - 2] == " " and parse.is_whole(start, end):
+                yield start, end
