@@ -15,6 +15,7 @@ from parserig.core.documents import Document
 from parserig.core.errors import InputError
 from parserig.core.settings import Settings
 from parserig.core.store import FORMAT, MARKER, Store
+from parserig.eval.boards.loading import load_boards
 from parserig.serving.page_images import page_images
 from tests.old_stores import FORMAT_1, URL, score_all_tracks
 from tests.stand_in import completion, read_labelled_lines
@@ -74,16 +75,29 @@ def test_a_format_1_store_opens_resumes_and_rescores(format_1):
 
 
 def test_rows_of_two_versions_are_never_ranked_together(format_1):
-    old = files_in("runs/results")
-    api.qa("suite", predictions={"new": "saved"}, reader=f"m@{URL}")
-    report = api.report()
-    (board,) = (board for board in report.boards if board.track == "qa")
-    assert {name for name in board.rows if not name.startswith("(")} == {"new"}
-    assert any("another version" in note and "chandra-2" in note for note in report.notes)
+    def ranked():
+        report = api.report()
+        return sorted(sorted(name for name in board.rows if name[0] != "(") for board in report.boards), report.notes
+
+    # The same suite, reader and judge, and only the version differs.
+    shutil.rmtree("runs/results")
     score_all_tracks()
-    assert not any("another version" in note for note in api.report().notes)
-    kept = files_in("runs/results")
-    assert all(kept[path] == data for path, data in old.items() if path.parent.name != "layout")
+    shutil.rmtree("runs/results/layout")
+    for path in Path("runs/results").glob("*/*.json"):
+        result = json.loads(path.read_text())
+        assert result.pop("version") == 2
+        path.with_name("first.json").write_text(json.dumps(result))
+        path.unlink()
+    assert ranked() == ([["chandra-2", "saved"]] * 3, [])
+
+    api.qa("suite", predictions={"new": "saved"}, reader=f"m@{URL}")
+    api.redline("redline", predictions={"new": "saved"}, reader=f"m@{URL}", judge=f"m@{URL}")
+    boards, notes = ranked()
+    assert boards == [["chandra-2", "saved"], ["new"], ["new"]]
+    assert any("another version" in note and "chandra-2" in note for note in notes)
+    score_all_tracks()
+    assert len(load_boards(Store(Path("runs")), [])) == 3 + 4
+    assert not any("another version" in note for note in ranked()[1])
 
 
 def test_the_report_shows_what_a_format_1_store_was_scored_on(format_1, monkeypatch):
