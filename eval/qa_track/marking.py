@@ -8,8 +8,8 @@ from parserig.eval.qa_track.causes import cause_of
 from parserig.eval.qa_track.entrants import Entrant
 from parserig.eval.qa_track.results import Detail, Row
 from parserig.eval.values.compare import compare_answer
-from parserig.eval.values.markup import is_blank
 from parserig.eval.values.recall import SearchableParse, is_decidable
+from parserig.eval.values.text import is_blank
 
 
 def _details(entrant: Entrant, suite: Suite, protocol: Protocol) -> list[Detail]:
@@ -32,13 +32,12 @@ def _search_parses(entrant: Entrant, suite: Suite, details: list[Detail]) -> Non
     for question, detail in sorted(zip(suite.questions, details, strict=True), key=lambda pair: pair[0].doc):
         if question.doc != doc:
             doc, parse = question.doc, SearchableParse(entrant.parses[question.doc].markdown)
-        searched = {
-            key: parse.find(question.types[key], gold)
-            for key, gold in question.gold.items()
-            if is_decidable(question.types[key], gold)
-        }
-        detail.found = {key: printed is not None for key, printed in searched.items()}
-        detail.printed = {key: printed for key, printed in searched.items() if printed}
+        for key, gold in question.gold.items():
+            if is_decidable(question.types[key], gold):
+                printed = parse.find(question.types[key], gold)
+                detail.found[key] = printed is not None
+                if printed:
+                    detail.printed[key] = printed
 
 
 def _explain(entrant: Entrant, suite: Suite, details: list[Detail]) -> None:
