@@ -20,6 +20,8 @@ from tests.stand_in_vllm import KNOWN_TEXT, block
 
 # With these, 96 requests in flight give the 1.44 pages a second that Chandra's maker reports for one H100.
 SEQUENCES, STEP_SECONDS, SECONDS_PER_SEQUENCE, PREFILL_SECONDS = 64, 0.006, 0.0001, 0.4
+# Chandra is served with prefix caching, which spares a retry most of that.
+CACHED_PREFILL_SECONDS = 0.05
 PAGE_TOKENS = (500, 800, 1100, 1300, 1500, 1800, 2200, 2800)
 TOKENS_BEFORE_A_LOOP = 500
 CHARACTERS_PER_TOKEN = 4
@@ -50,6 +52,7 @@ def reply_for(url: str, max_tokens: int) -> tuple[str, str]:
 class Sequence:
     tokens: int
     streams: bool
+    prefill_seconds: float
     written: int = 0
     is_dropped: bool = False
     progress: asyncio.Queue[int] = field(default_factory=asyncio.Queue)
@@ -60,6 +63,7 @@ class Engine:
         self.waiting: deque[Sequence] = deque()
         self.running: list[Sequence] = []
         self.tokens = 0
+        self.seen: set[int] = set()
 
     async def run(self) -> None:
         clock = time.monotonic()
@@ -68,7 +72,7 @@ class Engine:
             has_room = self.waiting and len(self.running) < SEQUENCES
             if has_room and not (sequence := self.waiting.popleft()).is_dropped:
                 self.running.append(sequence)
-                clock += PREFILL_SECONDS
+                clock += sequence.prefill_seconds
             clock += STEP_SECONDS + SECONDS_PER_SEQUENCE * len(self.running)
             await asyncio.sleep(max(0, clock - time.monotonic()))
             self.tokens += len(self.running)
@@ -84,8 +88,11 @@ def usage(tokens: int) -> dict[str, int]:
 
 async def complete(request: web.Request) -> web.StreamResponse:
     body = await request.json()
-    text, reason = reply_for(body["messages"][0]["content"][0]["image_url"]["url"], body["max_tokens"])
-    sequence = Sequence(-(-len(text) // CHARACTERS_PER_TOKEN), bool(body.get("stream")))
+    url = body["messages"][0]["content"][0]["image_url"]["url"]
+    text, reason = reply_for(url, body["max_tokens"])
+    prefill = CACHED_PREFILL_SECONDS if hash(url) in ENGINE.seen else PREFILL_SECONDS
+    ENGINE.seen.add(hash(url))
+    sequence = Sequence(-(-len(text) // CHARACTERS_PER_TOKEN), bool(body.get("stream")), prefill)
     ENGINE.waiting.append(sequence)
     try:
         if not sequence.streams:

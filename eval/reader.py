@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from parserig.core.errors import counted, some_of
+from parserig.core.errors import InstrumentError, counted, some_of
 from parserig.core.fields import FieldType, object_schema, write_template
 from parserig.core.files import load_json
 from parserig.core.keys import digest
@@ -128,9 +128,13 @@ def choose_reader(suite: Suite, store: Store, settings: Settings) -> Reader:
     return open_reader(settings.reader or (kept.name if kept else default_reader(settings)), settings, kept)
 
 
-def left_out_note(untaken: Mapping[str, str]) -> str:
-    which = f"{counted(len(untaken), 'question')} that the reader can't take ({some_of(untaken, 20)})"
-    return f"Left out of every row: {which}. For the first, {next(iter(untaken.values()))}"
+def left_out_note(untaken: Mapping[str, str], asked: int, who: str = "the reader") -> str:
+    """Raises if no question is left."""
+    reason = next(iter(untaken.values()))
+    if len(untaken) == asked:
+        raise InstrumentError(f"{who} can take none of the questions: {reason}")
+    which = f"{counted(len(untaken), 'question')} that {who} can't take ({some_of(untaken, 20)})"
+    return f"Left out of every row: {which}. For the first: {reason}"
 
 
 def keep_reader(suite: Suite, store: Store, reader: Reader) -> None:

@@ -25,6 +25,7 @@ from tests.support import PARSERIG, ROOT, run, run_json
 
 pytestmark = [pytest.mark.isolated, pytest.mark.slow]
 RAY = str(Path(sys.executable).with_name("ray"))
+MAY_JOIN = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
 UNBUFFERED = {"PYTHONUNBUFFERED": "1"}
 
 
@@ -89,8 +90,14 @@ def test_a_cluster_that_has_scaled_to_zero_gets_the_claim_and_runs_it_when_a_nod
         with project.start(*QA, "--json") as driver:
             # This is what an autoscaler acts on.
             wait_until(lambda: re.search(r"'GPU': 1.*'memory'|'memory'.*'GPU': 1", status()))
-            worker = ["--address=127.0.0.1:6400", "--num-cpus=2", "--num-gpus=1", f"--memory={20 << 30}"]
-            running.callback(Guarded([*start, *worker], os.environ, Path("worker.log")).stop)
+            worker = [
+                "--address=127.0.0.1:6400",
+                "--node-ip-address=127.0.0.2",
+                "--num-cpus=2",
+                "--num-gpus=1",
+                f"--memory={20 << 30}",
+            ]
+            running.callback(Guarded([*start, *worker], os.environ | MAY_JOIN, Path("worker.log")).stop)
             project.assert_whole(json.loads(driver.communicate(timeout=120)[0]))
 
 

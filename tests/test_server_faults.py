@@ -7,6 +7,7 @@ import pytest
 
 from parserig import api
 from parserig.serving.chat.runaway import runs_away
+from tests import test_redline_track
 from tests.served import QA, Project
 from tests.stand_in import completion, read_labelled_lines
 from tests.stand_in_vllm import KNOWN_TEXT, block
@@ -211,3 +212,19 @@ def test_a_loop_is_seen_within_a_quarter_of_the_limit(turn, limit):
 )
 def test_a_forms_empty_rows_are_no_loop(row, limit):
     assert tokens_until_stopped("<p>Log of visits</p>" + row * 120 + "<p>Signed</p>", limit) is None
+
+
+@pytest.mark.parametrize("who", ["reader", "judge"])
+def test_a_redline_question_that_a_model_never_takes_is_left_out_of_every_row(stand_in, who):
+    names = test_redline_track.write_suite()
+    predictions = test_redline_track.write_parses("good", names)
+
+    def reply(body):
+        is_refused = "of d3?" in str(body) and test_redline_track.is_judging(body) == (who == "judge")
+        return (400, {"error": "filtered"}, {}) if is_refused else test_redline_track.models(body)
+
+    stand_in.reply = reply
+    result = api.redline("suite", predictions=predictions, reader=stand_in.reader, judge=stand_in.reader)
+    assert (result.complete, list(result.left_out), result.suite.questions) == (True, ["q-d3"], 7)
+    assert {row.answers for row in (*result.parsers.values(), *result.references.values())} == {7}
+    assert (result.parsers["good"].accuracy, api.report().notes) == (1, [])

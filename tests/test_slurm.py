@@ -56,7 +56,7 @@ def test_an_array_takes_a_parser_each_and_passes_on_its_status(monkeypatch):
 
 @pytest.mark.parametrize(
     ("flags", "size"),
-    [("--gpus=2 --mem=8G", "2 GPUs and 6 GiB"), ("--gpus-per-node=h200:1 --mem=5G", "1 GPU and 3 GiB")],
+    [("--gres=none --gpus=2 --mem=8G", "2 GPUs and 6 GiB"), ("--gres=gpu:1 --mem=5G", "1 GPU and 3 GiB")],
 )
 def test_sbatchs_own_flags_decide_the_gpus_and_the_memory(monkeypatch, flags, size):
     project = Project(pages=2)

@@ -11,7 +11,7 @@ import msgspec
 from parserig.core.fields import object_schema
 from parserig.core.keys import content_key
 from parserig.core.origin import origin_now
-from parserig.core.records import Attempt, ReplyRecord, Usage
+from parserig.core.records import UNANSWERED, Attempt, ReplyRecord, Usage
 from parserig.core.store import Store
 from parserig.eval.redline_track.audit import LONGEST_ANSWER, reference_strings
 from parserig.eval.redline_track.results import Answer, Bucket
@@ -142,8 +142,9 @@ def _decide(batch: Sequence[_Case], call: str, attempt: Attempt, is_last: bool) 
 
 def judge_answers(
     answers: Sequence[Answer], questions: Sequence[RedlineQuestion], judge: Backend, store: Store
-) -> tuple[Usage, str | None]:
-    """Set each answer's bucket. Returns what that took, and the judge's fault if it could not be reached.
+) -> tuple[Usage, str | None, dict[str, str]]:
+    """Set each answer's bucket. Returns what that took, the judge's fault if it could not be reached, and the
+    questions that it can't take: by id, why.
 
     Verdicts are stored one by one, so an answer keeps its grade in other company and on the other split.
     """
@@ -151,14 +152,16 @@ def judge_answers(
     for case in cases:
         if record := store.reply(case.key):
             case.verdict = msgspec.json.decode(record.attempt.raw, type=_Verdict)
-    sent_now, fault = 0, None
+    sent_now, fault, untaken = 0, None, dict[str, str]()
     for repeat in range(CALLS_PER_ANSWER):
-        batches = _batches(case for case in cases if case.verdict is None)
+        batches = _batches(case for case in cases if case.verdict is None and case.question.id not in untaken)
         requests = [_request(batch, repeat) for batch in batches]
-        replies = ask(judge, requests, store, "judge")
+        replies = ask(judge, requests, store, "judge", answered_before=sum(bool(case.verdict) for case in cases))
         sent_now += replies.usage.sent_now
         for batch, request, attempt in zip(batches, requests, replies.attempts, strict=True):
-            if attempt is not None:
+            if attempt and attempt.finish_reason == UNANSWERED:
+                untaken[batch[0].question.id] = str(attempt.error)
+            elif attempt:
                 _decide(batch, content_key(request)[:16], attempt, is_last=repeat == CALLS_PER_ANSWER - 1)
                 for case in batch:
                     # The judge's server may have been mended by the next run.
@@ -177,4 +180,4 @@ def judge_answers(
                 answer.outcome = "no_verdict" if case.verdict else "not_asked"
     usage = Usage(*map(sum, zip(*map(msgspec.structs.astuple, calls.values()), strict=True)))
     usage.sent_now = sent_now
-    return usage, fault
+    return usage, fault, untaken

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from parserig.core.parses import Parse
+from parserig.core.records import UNANSWERED
 from parserig.core.store import Store
 from parserig.eval import small_reader
 from parserig.eval.redline_track.arms import Arm
@@ -50,6 +51,8 @@ class Reading(NamedTuple):
     instructions: str
     # Answers that lack the verdict that was asked for, and that the audit read as prose.
     untyped: int
+    # The questions that the reader could not take for some row: by id, why.
+    untaken: dict[str, str]
 
 
 class _Asked(NamedTuple):
@@ -129,9 +132,12 @@ def read_contracts(
     sentences = _stored_sentences(requests, reader, store) if is_judged else None
     replies = sentences or ask(reader, requests, store, "reader")
     buckets: dict[tuple[str, Reply], Bucket] = {}
-    untyped = 0
+    untyped, untaken = 0, {}
     for (answer, question, _), attempt in zip(asked, replies.attempts, strict=True):
         if attempt is None:
+            continue
+        if attempt.finish_reason == UNANSWERED:
+            untaken[question.id] = str(attempt.error)
             continue
         reply = read_reply(attempt.raw)
         answer.answer, answer.tokens = reply.text, attempt.input_tokens + attempt.output_tokens
@@ -141,4 +147,4 @@ def read_contracts(
                 buckets[question.id, reply] = grade(question, reply)
             answer.bucket = answer.token_bucket = buckets[question.id, reply]
             untyped += reply.verdict is None
-    return Reading(replies, _SENTENCE_ONLY if sentences else INSTRUCTIONS, untyped)
+    return Reading(replies, _SENTENCE_ONLY if sentences else INSTRUCTIONS, untyped, untaken)

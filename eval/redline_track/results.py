@@ -156,6 +156,8 @@ class RedlineResult(Struct):
     questions: list[RedlineQuestion] | UnsetType = UNSET
     # Each contract's deal.
     deals: dict[str, int] = {}
+    # The questions that the reader or judge can't take, by id, with why. No row is scored on them.
+    left_out: dict[str, str] = {}
     complete: bool = True
     notes: list[str] = []
     # The rows that were asked for, and that the run did not finish.

@@ -28,6 +28,7 @@ from parserig.eval.pair_track.self_test import PAGES
 from parserig.eval.pair_track.standings import match_of, winner_of
 from parserig.eval.pair_track.votes import agreement_with, check_votes, comparisons_of, read_votes
 from parserig.report.ballot import check_ballot_path, write_ballot
+from parserig.serving.chat.client import local_model
 from parserig.serving.chat.urls import AT_URL
 from parserig.serving.parse.pipeline import parse_with_all
 from parserig.serving.recipe import Recipe
@@ -150,7 +151,7 @@ def pair(
         for name, folder in predictions.items()
     }
 
-    runs = parse_with_all(recipes, list(documents.values()), store, settings)
+    runs = parse_with_all(recipes, list(documents.values()), store, settings, reader=local_model(backend))
     faults = [run.fault for run in runs if run.fault]
     for recipe, run in zip(recipes, runs, strict=True):
         if not run.fault:

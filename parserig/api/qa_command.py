@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from parserig.api.arguments import check_limit, chosen_recipes
 from parserig.core.documents import Document
 from parserig.core.effort import effort_of
-from parserig.core.errors import InputError, InstrumentError
+from parserig.core.errors import InputError
 from parserig.core.files import PathLike
 from parserig.core.keys import content_key
 from parserig.core.origin import origin_now
@@ -111,13 +111,11 @@ def qa(
         replies, untaken = read_parses([*parsed, *saved, *filter(None, (floor, ceiling))], asked, chosen, store)
         result.reader_usage = replies.usage
         faults += filter(None, [replies.fault])
-        if len(untaken) == len(asked.questions):
-            raise InstrumentError(f"the reader can take none of the questions: {next(iter(untaken.values()))}")
         if untaken:
+            notes.append(left_out_note(untaken, len(asked.questions)))
             asked = asked.without(untaken)
             result.suite, result.left_out = SuiteFacts.of(asked), untaken
             result.questions = [ScoredQuestion.of(question) for question in asked.questions]
-            notes.append(left_out_note(untaken))
         if replies.usage.requests:
             keep_reader(whole, store, chosen)
     else:

@@ -20,16 +20,23 @@ from parserig.core.store import Store
 from parserig.core.suite import Suite
 from parserig.core.trail import Read, Trail, as_text, command_line
 from parserig.eval.cost import cost_of, with_page_prices
-from parserig.eval.reader import choose_reader, keep_reader
+from parserig.eval.reader import choose_reader, keep_reader, left_out_note, pinned_revision
 from parserig.eval.redline_track import arms, judging, reading
 from parserig.eval.redline_track.answer_rates import add_answer_rates, judge_by_token
 from parserig.eval.redline_track.arms import Arm
 from parserig.eval.redline_track.costs import cost_of_a_pass, latency_of
 from parserig.eval.redline_track.results import VERSION, RedlineFacts, RedlineResult, Row
 from parserig.eval.redline_track.strike_rates import add_strike_rates
-from parserig.eval.redline_track.suite import SPLITS, RedlineSuite, Split, load_redline_suite, read_manifest
+from parserig.eval.redline_track.suite import (
+    SPLITS,
+    RedlineQuestion,
+    RedlineSuite,
+    Split,
+    load_redline_suite,
+    read_manifest,
+)
 from parserig.eval.redline_track.verdicts import abstains
-from parserig.serving.chat.client import open_backend
+from parserig.serving.chat.client import local_model, open_backend
 from parserig.serving.chat.request import Backend
 from parserig.serving.parse.pipeline import parse_with_all
 from parserig.serving.recipe import Recipe
@@ -50,11 +57,19 @@ def _check_options(split: str, parses: int, asks: int, prices: Mapping[str, floa
 
 
 def _parsed_arms(
-    recipes: Sequence[Recipe], suite: RedlineSuite, split: Split, parses: int, store: Store, settings: Settings
+    recipes: Sequence[Recipe],
+    suite: RedlineSuite,
+    split: Split,
+    parses: int,
+    store: Store,
+    settings: Settings,
+    reader: Backend | None,
 ) -> tuple[list[Arm], list[str]]:
     """A parser that the rig's own fault left unfinished has no arm; the faults come second."""
     documents = [Document.at(suite.pdf(contract, split)) for contract in suite.contracts] if recipes else []
-    runs = parse_with_all(recipes, documents, store, settings, range(parses))
+    runs = parse_with_all(
+        recipes, documents, store, settings, range(parses), reader=local_model(reader) if reader else None
+    )
     by_parser = [runs[first : first + parses] for first in range(0, len(runs), parses)]
     parsed = [
         arms.from_parser(repeats[0].identity, suite, [run.parses for run in repeats])
@@ -101,12 +116,13 @@ def _read_and_grade(
 ) -> str | None:
     """Returns the fault of the reader or the judge, if either could not be reached."""
     result.reader, result.judge = reader.identity, grader.identity if grader else None
-    replies, instructions, untyped = reading.read_contracts(
+    replies, instructions, untyped, result.left_out = reading.read_contracts(
         every, suite.questions, result.asks, reader, store, is_judged=grader is not None
     )
     result.prompt_hash = content_key(instructions, grader and judging.INSTRUCTIONS)
     result.reader_usage, fault = replies.usage, None
     answered = [answer for arm in every for answer in arm.answers if answer.outcome == "answered"]
+    answered = [answer for answer in answered if answer.id not in result.left_out]
     if instructions != reading.INSTRUCTIONS:
         result.notes.append(
             "These answers were stored before the reader gave typed verdicts, and are ranked apart from newer ones. "
@@ -115,14 +131,30 @@ def _read_and_grade(
     if grader:
         # A reader that can't tell is wrong, though a judge might take its sentence for a no.
         judged = [answer for answer in answered if not abstains(answer.answer)]
-        result.judge_usage, fault = judging.judge_answers(judged, suite.questions, grader, store)
-        result.judge_by_token = judge_by_token(judged)
+        result.judge_usage, fault, untaken = judging.judge_answers(judged, suite.questions, grader, store)
+        result.left_out |= untaken
+        result.judge_by_token = judge_by_token(answer for answer in judged if answer.id not in untaken)
     elif untyped:
         result.notes.append(
             f"{untyped:,} of {len(answered):,} answers have no typed verdict, and count only where their sentence is "
             "plain. Use a reader that follows a JSON schema, or add --judge."
         )
     return replies.fault or fault
+
+
+def _leave_out(
+    result: RedlineResult, every: Sequence[Arm], questions: Sequence[RedlineQuestion]
+) -> list[RedlineQuestion]:
+    """Returns the questions that stay. The result then shares no board with one that has them all."""
+    result.notes.append(
+        left_out_note(result.left_out, len(questions), "the reader or judge" if result.judge else "the reader")
+    )
+    for arm in every:
+        arm.answers[:] = [answer for answer in arm.answers if answer.id not in result.left_out]
+    result.questions = kept = [question for question in questions if question.id not in result.left_out]
+    result.suite.questions = len(kept)
+    result.suite.data_hash = content_key(result.suite.data_hash, sorted(result.left_out))
+    return kept
 
 
 def redline(
@@ -182,9 +214,9 @@ def redline(
     if settings.reader != "none" and not asked.questions:
         notes.append("The suite has no questions, so no reader was asked.")
     chosen = choose_reader(readers_suite, store, settings) if settings.reader != "none" and asked.questions else None
-    grader = open_backend(judge, settings) if judge and chosen else None
+    grader = open_backend(judge, settings, pinned_revision(judge)) if judge and chosen else None
 
-    parsed, faults = _parsed_arms(recipes, asked, split, parses, store, settings)
+    parsed, faults = _parsed_arms(recipes, asked, split, parses, store, settings, chosen.backend if chosen else None)
     entered = [*parsed, *saved]
     every, deals = [*entered, *references], asked.clusters()
     rows = [_row(arm) for arm in every]
@@ -202,7 +234,8 @@ def redline(
         faults += filter(None, [_read_and_grade(result, every, asked, chosen.backend, grader, store)])
         if result.reader_usage.requests:
             keep_reader(readers_suite, store, chosen)
-        result.differences[:0] = add_answer_rates(every, rows, asked.questions, deals, notes)
+        graded = _leave_out(result, every, asked.questions) if result.left_out else asked.questions
+        result.differences[:0] = add_answer_rates(every, rows, graded, deals, notes)
     if faults:
         result.complete = False
         notes.append("\n".join(faults))

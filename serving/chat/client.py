@@ -100,10 +100,12 @@ def ask(
     label: str,
     watch: Callable[[int, Attempt], None] = lambda *_: None,
     is_wanted: IsWanted = lambda _: True,
+    answered_before: int = 0,
 ) -> Replies:
     """Send what the store has no reply to, each distinct request once, and store each reply as it comes.
 
     `watch` sees each reply with its request's index, the stored ones first.
+    `answered_before` counts like requests that are not among these, and that the model has answered.
     """
     model_key = content_key(backend.identity).encode()
     # Not sorted: the order of a schema's properties is the order in which they are answered.
@@ -141,7 +143,11 @@ def ask(
 
             try:
                 backend.answer(
-                    [distinct[key] for key in missing], keep, store, lambda index: wanted(missing[index]), len(answered)
+                    [distinct[key] for key in missing],
+                    keep,
+                    store,
+                    lambda index: wanted(missing[index]),
+                    len(answered) + answered_before,
                 )
             except InstrumentError as error:
                 fault = str(error)
