@@ -10,11 +10,15 @@ import subprocess
 import sys
 from collections import defaultdict
 
+from msgspec.structs import replace
+
 from parserig.core.settings import Settings
+from parserig.eval.reader import GPU_MODEL, reader_serving
 from parserig.models.registry import RECIPES, find_recipe
 from parserig.serving.recipe import ServedRecipe
 from parserig.serving.vllm.launch import serve_flags
 from parserig.serving.vllm.releases import vllm_environment
+from parserig.serving.vllm.sizing import size_for
 
 # What serving/vllm/server.py adds.
 RIGS_FLAGS = ["--host", "127.0.0.1", "--port", "8000", "--served-model-name", "m", "--disable-uvicorn-access-log"]
@@ -41,11 +45,13 @@ print("\\n" + json.dumps(refusals))
 
 
 def command_lines():
-    """By version of vLLM, then by parser."""
+    """By version of vLLM, then by model. Each comes as on two H200s with many cores, where it gets the most flags."""
+    recipes = (find_recipe(name, Settings()) for name in RECIPES)
+    servings = {recipe.name: recipe.serving for recipe in recipes if isinstance(recipe, ServedRecipe)}
     lines = defaultdict(dict)
-    for recipe in (find_recipe(name, Settings()) for name in RECIPES):
-        if isinstance(recipe, ServedRecipe):
-            lines[recipe.serving.vllm][recipe.name] = [recipe.model, *serve_flags(recipe.serving), *RIGS_FLAGS]
+    for name, serving in (servings | {"the reader": reader_serving(GPU_MODEL, Settings())}).items():
+        flags = serve_flags(replace(serving, gpus=2), size_for(serving, 140, 16))
+        lines[serving.vllm][name] = [serving.model, *flags, *RIGS_FLAGS]
     return lines
 
 
