@@ -96,6 +96,9 @@ def test_no_request_is_blamed_for_a_rate_limit_or_where_all_fail(stand_in):
     stand_in.reply = lambda _: (400, {"error": "unknown parameter"}, {})
     replies = ask_for(stand_in, *"defghijk")
     assert (replies.attempts, "unknown parameter" in replies.fault) == ([None] * 8, True)
+    # What it answered before it broke is no evidence against them.
+    replies = ask_for(stand_in, "b", "c", "d")
+    assert (replies.attempts[2], "gone through before" in replies.fault) == (None, True)
 
 
 def test_a_dead_endpoint_is_not_asked_everything(stand_in):

@@ -45,6 +45,8 @@ class Model:
     # For each server in turn: how many tasks it does before it answers wrongly, or dies of no task's fault.
     spoils_after: tuple = ()
     dies_after: tuple = ()
+    # It then fails every task, and still passes the canary.
+    sickens_after: tuple = ()
     dies_with: type = ServerCrashed
     failed_starts: int = 0
     seconds: float = 0.0
@@ -55,7 +57,7 @@ class Model:
     discarded: list = field(default_factory=list)
 
     def job(self, tasks, name="m", pool="gpu", **more):
-        more = {"window": 16, "is_checked": True, "discard": self.discarded.append} | more
+        more = {"window": 16, "is_checked": True, "discard": self.discarded.append, "document_of": int} | more
         keep_failure = more.pop("keep_failure", lambda index, *_: self.blamed.add(index))
         return Job(
             name, lambda given: Server(self, given), range(tasks), self.keep, pool, keep_failure=keep_failure, **more
@@ -80,8 +82,9 @@ class Server(Replica):
     def start(self):
         self.model.servers.append(self)
         self.number = self.model.servers.index(self)
-        self.spoils_after, self.dies_after = (
-            dict(enumerate(counts)).get(self.number, 1e9) for counts in (self.model.spoils_after, self.model.dies_after)
+        self.spoils_after, self.dies_after, self.sickens_after = (
+            dict(enumerate(counts)).get(self.number, 1e9)
+            for counts in (self.model.spoils_after, self.model.dies_after, self.model.sickens_after)
         )
         if self.number < self.model.failed_starts:
             raise StartFailed("no start")
@@ -105,11 +108,13 @@ class Server(Replica):
             self.in_hand -= 1
         if self.death:
             raise self.death
-        if task in self.model.fails:
+        if task in self.model.fails or count > self.sickens_after:
             raise RequestFailed("HTTP 500")
         return -1 if count > self.spoils_after else 2 * task
 
-    def check(self):
+    def check(self, witness=None):
+        if witness is not None and len(self.tasks) > self.sickens_after:
+            raise ReplicaLost("sick")
         if self.death:
             raise self.death
         if len(self.tasks) > self.spoils_after:
@@ -211,6 +216,25 @@ def test_nothing_stands_that_a_server_said_after_its_last_good_check(sound_for):
     assert len(model.servers) == 2
     assert set(model.servers[0].tasks[sound_for:]) <= set(model.discarded)
     assert len(model.discarded) < 50
+
+
+@pytest.mark.parametrize(("sickens_after", "gpus"), [((23,), 1), ((0,), 2)])
+def test_a_server_that_passes_the_canary_and_fails_real_work_gets_no_task_blamed(sickens_after, gpus):
+    model = Model(sickens_after=sickens_after, seconds=0.002)
+    assert dispatch(model.job(30, window=4), cluster=machine(gpus)) == [None]
+    model.assert_right(30)
+
+
+def test_one_bad_document_blocks_nothing_however_long_and_each_failure_is_stored_at_once():
+    model, asked_by_then = Model(fails=frozenset(range(3, 12))), []
+
+    def keep_failure(index, *_):
+        model.blamed.add(index)
+        asked_by_then.append(model.asked.total())
+
+    assert dispatch(model.job(12, document_of=lambda task: min(task, 3), keep_failure=keep_failure)) == [None]
+    model.assert_right(12, but=range(3, 12))
+    assert len(set(asked_by_then)) == 9
 
 
 def test_restarts_are_bounded_and_earned_again_by_work():

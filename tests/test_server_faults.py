@@ -8,7 +8,7 @@ import pytest
 from parserig import api
 from parserig.serving.chat.runaway import runs_away
 from tests import test_redline_track
-from tests.served import QA, Project
+from tests.served import QA, Project, wait_until
 from tests.stand_in import completion, read_labelled_lines
 from tests.stand_in_vllm import KNOWN_TEXT, block
 from tests.support import question, run, run_json, write, write_pdf, write_suite
@@ -87,6 +87,21 @@ def test_a_question_that_the_reader_never_takes_is_left_out_of_every_row(stand_i
     assert board.rows["b"].score == pytest.approx(2 / 3)
 
 
+def test_garbage_is_not_stored_though_its_server_dies_before_the_next_check(project):
+    project.script(spoilt="!" * 60, sound_for=2, faults={project.marks[5]: "crash"})
+    project.assert_whole(run_json(*QA))
+
+
+@pytest.mark.parametrize("status", [502, 504])
+def test_a_gateways_failure_is_never_a_pages(stand_in, status):
+    write("parserig.toml", f'[endpoints."{stand_in.url}"]\nattempts = 1')
+    statuses = iter([status])
+    stand_in.reply = lambda _: (failed, {}, {}) if (failed := next(statuses, None)) else completion("Text")
+    paths = [write_pdf(f"{name}.pdf", name) for name in "abc"]
+    assert not api.parse(paths, stand_in.reader).complete
+    assert [each.status for each in api.parse(paths, stand_in.reader).documents] == ["ok"] * 3
+
+
 def test_a_named_parsers_endpoint_must_read_the_canary_before_and_after(stand_in):
     parse = ["parse", write_pdf("a.pdf", "Total 12"), "--parser", "chandra-2", "--endpoint", stand_in.url]
     stand_in.models, stand_in.canary = [{"id": "chandra"}], "!" * 300
@@ -140,7 +155,7 @@ def test_a_loop_is_stopped_early_and_its_retries_fill_spare_room(project, concur
     assert sum(event["started"] < middle < event["time"] for event in looped) == at_once
 
 
-def test_of_retries_sent_together_the_first_clean_one_stands_and_all_are_paid_for(stand_in):
+def test_of_retries_sent_together_the_first_clean_one_stands(stand_in):
     stand_in.models, stand_in.canary = [{"id": "chandra"}], block(KNOWN_TEXT)
     stand_in.reply = lambda body: completion(
         block(f"At {body['temperature']}"), "stop" if body["temperature"] > 0.3 else "length"
@@ -148,7 +163,8 @@ def test_of_retries_sent_together_the_first_clean_one_stands_and_all_are_paid_fo
     (document,) = api.parse(write_pdf("a.pdf", "text"), "chandra-2", endpoint=stand_in.url).documents
     assert (document.status, document.markdown) == ("ok", "At 0.4")
     record = json.loads(next(Path("runs").rglob("r0-*")).read_text())
-    assert (len(record["attempts"]), len(record["unused"]), len(stand_in.bodies)) == (3, 4, 7)
+    assert len(record["attempts"]) == 3
+    wait_until(lambda: len(stand_in.bodies) == 7, 10)
 
 
 def events(*payloads):
@@ -189,9 +205,10 @@ def tokens_until_stopped(text, limit, characters_per_token=3):
         ". ",
         "and so on ",
         "<td></td>",
-        "<tr><td>Freight and handling</td><td>0.00</td></tr>",
+        "<tr><td>Freight, handling and insurance for the period</td><td>0.00</td></tr>",
+        '<div data-bbox="1 2 3 4" data-label="Image"><img alt="A seal"/></div>',
         " ".join(f"word{number}" for number in range(80)),
-        "<tr><td>Subtotal for the month</td>" + "<td></td>" * 40 + "</tr>",
+        "<tr><td>Subtotal carried forward from last month's page</td>" + "<td></td>" * 40 + "</tr>",
     ],
 )
 def test_a_loop_is_seen_within_a_quarter_of_the_limit(turn, limit):
@@ -205,6 +222,9 @@ def test_a_loop_is_seen_within_a_quarter_of_the_limit(turn, limit):
         "<tr>" + "<td></td>" * 8 + "</tr>\n",
         "<tr><td>&nbsp;</td><td>&nbsp;</td><td>$</td><td>&nbsp;</td></tr>",
         '<tr><td><input type="text"/></td><td><input type="checkbox"/> Yes <input type="checkbox"/> No</td></tr>',
+        "<tr>" + "<td>$0.00</td>" * 4 + "</tr>",
+        "<tr><td>Choose an item.</td><td>MM/DD/YYYY</td><td>$\\square$ Yes $\\square$ No</td></tr>",
+        "| ☐ Approved ☐ Denied | |\n",
         "<ecel><ecel><ecel><ecel><ecel><nl>",
         "|   |   |   |   |\n",
         "_" * 70 + "\n",
@@ -228,3 +248,15 @@ def test_a_redline_question_that_a_model_never_takes_is_left_out_of_every_row(st
     assert (result.complete, list(result.left_out), result.suite.questions) == (True, ["q-d3"], 7)
     assert {row.answers for row in (*result.parsers.values(), *result.references.values())} == {7}
     assert (result.parsers["good"].accuracy, api.report().notes) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        '<div data-bbox="10 {0} 90 {0}" data-label="Text"><p>See the terms on the back.</p></div>',
+        '{{"bbox": [10, {0}, 90, {0}], "category": "Text", "text": "See the terms on the back."}}, ',
+    ],
+)
+def test_one_text_in_box_after_box_is_a_loop_but_a_sheet_of_labels_is_not(block):
+    assert tokens_until_stopped("".join(map(block.format, range(999))), 12384) < 12384 / 4
+    assert tokens_until_stopped("".join(map(block.format, range(30))), 4096) is None

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import get_args
 
 import msgspec
@@ -156,7 +157,8 @@ def judge_answers(
     for repeat in range(CALLS_PER_ANSWER):
         batches = _batches(case for case in cases if case.verdict is None and case.question.id not in untaken)
         requests = [_request(batch, repeat) for batch in batches]
-        replies = ask(judge, requests, store, "judge", answered_before=sum(bool(case.verdict) for case in cases))
+        graded = [_request([case], 0) for case in islice((case for case in cases if case.verdict), 1)]
+        replies = ask(judge, requests, store, "judge", answered_before=graded)
         sent_now += replies.usage.sent_now
         for batch, request, attempt in zip(batches, requests, replies.attempts, strict=True):
             if attempt and attempt.finish_reason == UNANSWERED:

@@ -103,10 +103,11 @@ def _score_step(name: str, suite: Path, store: Store, endpoint: str | None) -> C
 
 
 def _preflight_step(recipe: Recipe, reader: str, cluster: Cluster, settings: Settings) -> Check:
+    store = Store.if_any(Path(settings.out))
     try:
         if isinstance(recipe, ServedRecipe):
             pool_for(recipe.name, recipe.serving, cluster, settings)
-        troubles = unready([recipe], reader_serving(reader, settings), Store.if_any(Path(settings.out)))
+        troubles = unready([recipe], reader_serving(reader, settings), store)
     except RigError as error:
         return Check("preflight", False, str(error))
     return Check(

@@ -78,8 +78,6 @@ class PageRecord(Struct, frozen=True, omit_defaults=True):
     drawing: Attempt | None = None
     # How long the library that read it took to load.
     load_seconds: float | None = None
-    # Retries that were sent ahead and then not needed, without their text. They count only as cost.
-    unused: list[Attempt] = []
     # How much less time the attempts took than the sum of theirs, for having run together.
     overlap_seconds: float = 0.0
 

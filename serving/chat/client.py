@@ -100,12 +100,12 @@ def ask(
     label: str,
     watch: Callable[[int, Attempt], None] = lambda *_: None,
     is_wanted: IsWanted = lambda _: True,
-    answered_before: int = 0,
+    answered_before: Sequence[Request] = (),
 ) -> Replies:
     """Send what the store has no reply to, each distinct request once, and store each reply as it comes.
 
     `watch` sees each reply with its request's index, the stored ones first.
-    `answered_before` counts like requests that are not among these, and that the model has answered.
+    `answered_before` are further requests like these, which the model has answered.
     """
     model_key = content_key(backend.identity).encode()
     # Not sorted: the order of a schema's properties is the order in which they are answered.
@@ -147,7 +147,7 @@ def ask(
                     keep,
                     store,
                     lambda index: wanted(missing[index]),
-                    len(answered) + answered_before,
+                    [*answered_before, *(distinct[key] for key in answered)],
                 )
             except InstrumentError as error:
                 fault = str(error)

@@ -13,7 +13,7 @@ _FINISH_REASONS = dict.fromkeys(("", "eos", "eos_token", "end_turn", "stop_seque
 }
 # vLLM then counts the tokens in every event, so a reply that we cut short has its count too.
 STREAMING = {"stream": True, "stream_options": {"include_usage": True, "continuous_usage_stats": True}}
-_CHARACTERS_BETWEEN_LOOKS = 64
+_CHARACTERS_BETWEEN_LOOKS = 128
 _CHARACTERS_PER_TOKEN = 4
 
 StopEarly = Callable[[str, int], str | None]

@@ -28,8 +28,8 @@ _TOO_LONG = re.compile(
     r"|(?:prompt|input) is too long|max_(?:completion_)?tokens.{0,40}too large",
     re.IGNORECASE,
 )
-# These say nothing about the request.
-_BUSY = (409, 425, 429, 503, 529)
+# A rate limit, or a gateway's own trouble, says nothing about the request.
+_BUSY = (408, 409, 425, 429, 502, 503, 504, 529)
 _BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=30) + tenacity.wait_random(0, 0.25)
 
 

@@ -72,7 +72,9 @@ class Embedded:
             raise InputError(f"{self.identity.name} has no chat template; choose an instruction-tuned model")
         return model.to("cuda" if self._gpu else "cpu").eval(), processor
 
-    def answer(self, requests: Sequence[Request], keep: Keep, store: Store, is_wanted: IsWanted, answered: int) -> None:
+    def answer(
+        self, requests: Sequence[Request], keep: Keep, store: Store, is_wanted: IsWanted, answered: Sequence[Request]
+    ) -> None:
         try:
             self._answer(*self._load(any(request.images for request in requests)), requests, keep, is_wanted)
         except (RuntimeError, MemoryError) as error:

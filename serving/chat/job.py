@@ -1,7 +1,7 @@
 """A reader's or judge's requests as a job for the dispatcher."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from parserig.core.records import Attempt
 from parserig.core.settings import Settings
 from parserig.core.store import Store
 from parserig.serving.chat.request import IsWanted, Keep, Request, chat_messages
+from parserig.serving.chat.runaway import looks_corrupt
 from parserig.serving.cluster.choice import find_cluster, pool_for
 from parserig.serving.cluster.dispatcher import run_jobs
 from parserig.serving.cluster.jobs import Job, Replica, Resources
@@ -60,8 +61,10 @@ class _ChatReplica(Replica):
     def start(self) -> Origin:
         return self._model.start()
 
-    def check(self) -> None:
+    def check(self, witness: Request | None = None) -> None:
         self._model.check()
+        if witness:
+            self._model.check_with(lambda: self._complete(witness))
 
     def perform(self, request: Request | None) -> tuple[Attempt, Origin] | None:
         if request is None:
@@ -73,6 +76,8 @@ class _ChatReplica(Replica):
                 break
             again = self._complete(replace(request, prompt=request.prompt + _REMINDER * retry))
             attempt = replace(again, **{cost: getattr(attempt, cost) + getattr(again, cost) for cost in _COSTS})
+        if self._is_ours and looks_corrupt(attempt.raw):
+            self._model.check()
         return attempt, self._model.origin()
 
     def close(self) -> None:
@@ -93,6 +98,10 @@ class _WhileWanted(Sequence[Any]):
         return request if self._is_wanted(index) else None
 
 
+def _document_of(request: Request | None) -> Hashable:
+    return request and (request.document, request.images)
+
+
 def send_all(
     name: str,
     serving: Serving,
@@ -101,7 +110,7 @@ def send_all(
     is_wanted: IsWanted,
     store: Store,
     settings: Settings,
-    answered_before: int,
+    answered_before: Sequence[Request],
 ) -> None:
     cluster = LocalCluster() if serving.url else find_cluster(settings)
     pool = pool_for(name, serving, cluster, settings)
@@ -121,7 +130,8 @@ def send_all(
         keep_failure=lambda index, error, origin: keep(index, unanswered(error, timeout), origin),
         done_before=answered_before,
         # One server computes a document's prefix for all its questions.
-        affinity=lambda request: request and (request.document, request.images),
+        affinity=_document_of,
+        document_of=_document_of,
     )
     run_jobs([job], cluster, settings)
     if job.fault:

@@ -14,7 +14,9 @@ class Remote:
         self.identity, self.serving, self._settings = identity, serving, settings
         self.retries_unanswered = settings.retry_unanswered
 
-    def answer(self, requests: Sequence[Request], keep: Keep, store: Store, is_wanted: IsWanted, answered: int) -> None:
+    def answer(
+        self, requests: Sequence[Request], keep: Keep, store: Store, is_wanted: IsWanted, answered: Sequence[Request]
+    ) -> None:
         # Late, since a run that only rescores needs no HTTP.
         from parserig.serving.chat.job import send_all
 

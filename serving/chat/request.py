@@ -49,10 +49,12 @@ IsWanted = Callable[[int], bool]
 class Backend(Protocol):
     identity: ModelIdentity
 
-    def answer(self, requests: Sequence[Request], keep: Keep, store: Store, is_wanted: IsWanted, answered: int) -> None:
+    def answer(
+        self, requests: Sequence[Request], keep: Keep, store: Store, is_wanted: IsWanted, answered: Sequence[Request]
+    ) -> None:
         """Raises InstrumentError, after keeping what it could, if a wanted request got no answer.
 
-        `answered` is how many requests like these the store already has replies to.
+        `answered` are requests like these that the model has answered before.
         """
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from parserig.core.errors import InstrumentError, counted
 from parserig.core.origin import Origin
 from parserig.core.progress import say
+from parserig.serving.cluster.blame import Blame
 from parserig.serving.cluster.jobs import (
     CanaryFailed,
     Job,
@@ -26,7 +27,7 @@ from parserig.serving.cluster.task_queue import SUSPECTS_AT_ONCE, Stage, TaskQue
 # After so many failed tasks in a row, a server is checked, or taken to be too busy.
 FAILURES_IN_A_ROW = 8
 # A server that passes its checks, yet fails so many more tasks than it does, is at fault all the same.
-MOST_DOUBTED, MOST_BLAMED = 100, 3
+MOST_DOUBTED = 100
 # The results between two checks. They start few, so that a server that soon goes bad still gets work done.
 FIRST_CHECK, LONGEST_UNCHECKED = 8, 32
 TASKS_THAT_RENEW_RESTARTS = 200
@@ -45,9 +46,13 @@ class ReplicaState:
     origin: Origin | None = None
     closing: Future[Any] | None = None
     loss: InstrumentError | None = None
+    # Whether it has failed a check, so that its unchecked results are worth nothing.
+    is_unsound: bool = False
     stage: Stage = Stage.FRESH
     dealt: int = 0
     in_hand: int = 0
+    has_succeeded: bool = False
+    failed: set[int] = field(default_factory=set)
     # The rest of the group of tasks that it is on.
     claimed: deque[int] = field(default_factory=deque)
     # Results that wait for a check, by task, and how many have passed one.
@@ -72,7 +77,7 @@ class JobRun:
         self._most_replicas: float = 1 if job.pool == "driver" else math.inf
         self._done = self._peak_replicas = self._failed_starts = self._failures_in_a_row = 0
         self._losses = 0.0
-        self._blamed: dict[int, tuple[InstrumentError, Origin]] = {}
+        self._blame = Blame(job)
         self._trouble = "it could not be started"
 
     @property
@@ -93,7 +98,7 @@ class JobRun:
 
     def _is_worth(self, replicas: int) -> bool:
         held = sum(len(replica.unchecked) for replica in self.replicas)
-        return len(self.job.tasks) - self._done - len(self._blamed) - held > (replicas - 1) * self.job.worth
+        return len(self.job.tasks) - self._done - len(self._blame.pending) - held > (replicas - 1) * self.job.worth
 
     def add(self, handle: ReplicaHandle) -> None:
         self.replicas.append(replica := ReplicaState(handle))
@@ -140,7 +145,10 @@ class JobRun:
 
     def _check(self, replica: ReplicaState) -> None:
         replica.is_checking, replica.needs_check, replica.failed_since_check = True, False, False
-        self._when_done(replica.handle.call("check"), self._on_checked, replica, list(replica.unchecked))
+        # The canary is small, and cached. Unless one task alone has failed here among others, real work must pass too.
+        is_lone_failure = replica.has_succeeded and len(replica.failed) == 1
+        witness = self._blame.witness if replica.on_trial and not is_lone_failure else None
+        self._when_done(replica.handle.call("check", witness), self._on_checked, replica, list(replica.unchecked))
 
     def _on_placed(self, future: Future[int | None], replica: ReplicaState) -> None:
         if replica.closing:
@@ -167,13 +175,14 @@ class JobRun:
         try:
             future.result()
         except InstrumentError as error:
+            replica.is_unsound = True
             self._lose(replica, error)
             return
         self._failures_in_a_row, replica.checked = 0, replica.checked + len(indexes)
         self._keep({index: replica.unchecked.pop(index) for index in indexes})
         if replica.on_trial and not replica.failed_since_check:
             (index, failure), replica.on_trial = replica.on_trial, None
-            self._blame(replica, index, failure)
+            self._note_guilt(replica, index, failure)
 
     def _on_result(self, future: Future[Any], replica: ReplicaState, index: int) -> None:
         replica.in_hand -= 1
@@ -182,7 +191,7 @@ class JobRun:
         except InstrumentError as error:
             self._on_failure(replica, index, error)
         else:
-            self._failures_in_a_row = 0
+            self._failures_in_a_row, replica.has_succeeded = 0, True
             self._advance(1)
             replica.unchecked[index] = result
             if replica.closing or not self.job.is_checked:
@@ -190,8 +199,7 @@ class JobRun:
         self._release_if_done(replica)
 
     def _on_failure(self, replica: ReplicaState, index: int, error: InstrumentError) -> None:
-        if isinstance(error, CanaryFailed) and replica.closing:
-            replica.loss = error
+        replica.is_unsound |= isinstance(error, CanaryFailed)
         if replica.closing:
             self._after_loss(replica, index)
         elif isinstance(error, ReplicaLost):
@@ -199,13 +207,14 @@ class JobRun:
         elif isinstance(error, RequestFailed) and self.job.keep_failure:
             self._trouble, replica.failed_since_check = str(error), True
             self._failures_in_a_row += 1
+            replica.failed.add(index)
             if replica.stage >= Stage.ALONE:
                 replica.on_trial = index, error
             else:
                 self._queue.put(Stage(replica.stage + 1), index)
             is_alarming = isinstance(error, TimedOut) or self._failures_in_a_row >= FAILURES_IN_A_ROW
             replica.needs_check |= is_alarming or bool(replica.on_trial)
-            if self._queue.doubted > self._successes + MOST_DOUBTED + self.job.window:
+            if len(self._queue.doubted) > self._successes + MOST_DOUBTED + self.job.window:
                 self.give_up(str(error))
         elif isinstance(error, TransientError) and self._failures_in_a_row + 1 < FAILURES_IN_A_ROW:
             self._trouble, self._failures_in_a_row = str(error), self._failures_in_a_row + 1
@@ -214,7 +223,7 @@ class JobRun:
 
     @property
     def _successes(self) -> int:
-        return self.job.done_before + self._done
+        return len(self.job.done_before) + self._done
 
     def _after_loss(self, replica: ReplicaState, index: int) -> None:
         """Where a task goes that a closing replica had."""
@@ -223,34 +232,41 @@ class JobRun:
             stage = max(stage, Stage.SUSPECT)
         elif isinstance(replica.loss, ServerCrashed):
             if stage >= Stage.ALONE and replica.dealt == 1:
-                self._blame(replica, index, replica.loss)
+                self._note_guilt(replica, index, replica.loss)
                 return
             stage = Stage(stage + 1)
         self._queue.put(stage, index)
 
-    def _blame(self, replica: ReplicaState, index: int, error: InstrumentError) -> None:
+    def _note_guilt(self, replica: ReplicaState, index: int, error: InstrumentError) -> None:
         assert replica.origin
-        self._blamed[index] = error, replica.origin
+        self._blame.note_failure(index, error, replica.origin)
         self._queue.skip_neighbours()
         self._advance(1)
-        if len(self._blamed) > self._successes + MOST_BLAMED:
+        self._keep({})
+        if self._blame.is_hopeless:
             self.give_up(str(error))
         elif isinstance(error, ServerCrashed) and self._successes:
             # Those crashes are explained.
             self._losses = 0
 
     def _keep(self, results: dict[int, Any]) -> None:
+        """These, and any failures that enough successes now show to be their tasks' own."""
         try:
             for index, result in results.items():
                 self.job.keep(index, result)
+                self._blame.note_success(self.job.tasks[index])
                 self._done += 1
+            if self.job.keep_failure and self._blame.pending:
+                for index, (error, origin) in self._blame.take_settled(self._queue.doubted).items():
+                    self.job.keep_failure(index, error, origin)
+                    self._done += 1
         except InstrumentError as error:
             self.give_up(str(error))
 
     def _settle(self, replica: ReplicaState) -> None:
-        """For results that no check will follow. They stand, unless the server was seen to answer wrongly."""
+        """For results that no check will follow. They stand, unless the server has failed one."""
         results, replica.unchecked = replica.unchecked, {}
-        if not isinstance(replica.loss, CanaryFailed):
+        if not replica.is_unsound:
             self._keep(results)
             return
         for index in results:
@@ -302,11 +318,11 @@ class JobRun:
             self.replicas.remove(replica)
 
     def finish(self) -> None:
-        """A task's failure is its own only where others succeed. A job of one task has the canary to show that."""
         job = self.job
-        if job.keep_failure and len(self._blamed) <= max(self._successes, len(job.tasks) == 1):
-            for index, (error, origin) in self._blamed.items():
-                job.keep_failure(index, error, origin)
-            self._done += len(self._blamed)
         if left := len(job.tasks) - self._done:
-            job.fault = f"{job.name}: {counted(left, job.unit or 'request')} not done: {self._trouble}"
+            wider = (
+                ". More documents fail than succeed, so the fault is not taken to be theirs"
+                if self._blame.pending
+                else ""
+            )
+            job.fault = f"{job.name}: {counted(left, job.unit or 'request')} not done: {self._trouble}{wider}"

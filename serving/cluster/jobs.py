@@ -66,8 +66,8 @@ class Replica:
         """May be called while `start` runs."""
         raise NotImplementedError
 
-    def check(self) -> None:
-        """Put the canary to its server, and raise if that is not sound."""
+    def check(self, witness: Any = None) -> None:
+        """Raise unless its server passes the canary, and does `witness`, a task that has gone through before."""
 
     def close(self) -> None:
         """Release everything. Calls in progress end soon, with a result or an error."""
@@ -103,7 +103,8 @@ class Job:
     # Takes a task that fails by itself on a sound server. Without it, such a task is left undone.
     keep_failure: Callable[[int, InstrumentError, Origin], None] | None = None
     # Tasks of this kind that earlier runs have done.
-    done_before: int = 0
+    done_before: Sequence[Any] = ()
+    document_of: Callable[[Any], Hashable] = lambda _: None
     # Why some tasks are left undone.
     fault: str | None = None
 

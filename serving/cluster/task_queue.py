@@ -31,8 +31,9 @@ class TaskQueue:
         return any(self._groups.values())
 
     @property
-    def doubted(self) -> int:
-        return sum(len(groups) for stage, groups in self._groups.items() if stage is not Stage.FRESH)
+    def doubted(self) -> list[int]:
+        stages = (stage for stage in Stage if stage is not Stage.FRESH)
+        return [index for stage in stages for group in self._groups[stage] for index in group]
 
     def next_stage(self, is_new_server: bool) -> Stage | None:
         """For a replica that has nothing in hand. Fresh tasks go ahead, so that a bad one holds none of them up."""

@@ -58,5 +58,6 @@ def parser_job(
         is_checked=recipe.serving.is_vllm,
         discard=lambda index: cache.remove(tasks[index]),
         keep_failure=keep_failure,
+        document_of=lambda page: page.task.sha256,
         unit="page",
     )

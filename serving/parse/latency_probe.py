@@ -63,7 +63,7 @@ class _TimingReplica(Replica):
         self._may_time.set()
         return origin
 
-    def check(self) -> None:
+    def check(self, witness: object = None) -> None:
         self._parser.check()
 
     def _call(self, series: _Series) -> Call:
@@ -110,7 +110,7 @@ def _calls_to(
     job = parser_job(no_cache, [], lambda *_: None, pool, store, settings)
     job.replica = partial(_TimingReplica, job.replica, recipe, warm_up)
     job.tasks, job.keep, job.unit = [series], lambda _, made: calls.extend(made), "timing"
-    job.discard, job.keep_failure = lambda _: calls.clear(), None
+    job.discard, job.keep_failure, job.document_of = lambda _: None, None, lambda _: None
     run_jobs([job], cluster, settings)
     if job.fault:
         raise InstrumentError(job.fault)

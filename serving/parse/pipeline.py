@@ -45,6 +45,8 @@ class _Work:
     def __init__(self, cache: PageCache, documents: Sequence[Document], outlines: Mapping[str, Outline | str]) -> None:
         self.cache, self._documents, self._outlines = cache, documents, outlines
         self.missing: list[PageTask] = []
+        # Those in the store that did not fail.
+        self.done: list[PageTask] = []
         self.fault: str | None = None
         self._pages: dict[tuple[int, str], list[Page | None]] = {}
         for repeat, document in product(cache.folders, documents):
@@ -57,6 +59,9 @@ class _Work:
                 ]
                 pages = self._pages[repeat, document.sha256] = list(map(cache.get, wanted))
                 self.missing += [task for task, page in zip(wanted, pages, strict=True) if page is None]
+                self.done += [
+                    task for task, page in zip(wanted, pages, strict=True) if page and page.status != "failed"
+                ]
 
     def adopt(self, former: FormerPages) -> None:
         missing, self.missing = self.missing, []
@@ -65,6 +70,7 @@ class _Work:
             record = former.get(task.sha256, task.page, wanted.repeat)
             if record and (page := self.cache.settled(wanted, record)):
                 self._pages[wanted.repeat, task.sha256][task.page] = page
+                self.done += [wanted] if page.status != "failed" else []
             else:
                 self.missing.append(wanted)
 
@@ -123,7 +129,7 @@ def _read_missing(works: Sequence[_Work], cluster: Cluster | None, store: Store,
     for work, pool in zip(works, pools, strict=True):
         try:
             jobs[work] = parser_job(work.cache, work.missing, work.keep, pool, store, settings)
-            jobs[work].done_before = sum(page.status != "failed" for page in work.pages)
+            jobs[work].done_before = work.done
         except InstrumentError as error:
             work.fault = f"{work.cache.recipe.name}: {error}"
     run_jobs(list(jobs.values()), cluster, settings)

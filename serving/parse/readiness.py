@@ -1,6 +1,9 @@
 """The preflight of a run's parsers and its reader."""
 
+import os
 from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from parserig.core.checks import Check
 from parserig.core.store import Store
@@ -21,7 +24,11 @@ def preflight(recipes: Sequence[Recipe], reader: Serving | None, store: Store | 
     }
     if reader:
         needs[reader.model] = downloads.of_server(reader, store), reader
-    asked = Preflight((each for wanted, _ in needs.values() for each in wanted), find_gpus(), store)
+    cards = find_gpus()
+    if os.environ.get("RAY_ADDRESS"):
+        # Another job may hold them now. Ray would queue ours until they are free.
+        cards = [replace(card, used=0) for card in cards]
+    asked = Preflight((each for wanted, _ in needs.values() for each in wanted), cards, store)
     return {name: asked.checks(*need) for name, need in needs.items()} | {"": asked.disk_checks()}
 
 

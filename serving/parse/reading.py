@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,8 +35,6 @@ class PageReading:
     most_tokens: int | None = None
     timeout: float | None = None
     attempts: list[Attempt] = field(default_factory=list)
-    # Those that were sent ahead, and then not needed.
-    unused: list[Attempt] = field(default_factory=list)
     overlap_seconds: float = 0.0
 
     def _complete(self, request: Mapping[str, Any], unneeded: threading.Event | None = None) -> Attempt:
@@ -98,25 +96,19 @@ class PageReading:
         image_size: tuple[int, int] | None,
     ) -> bool:
         """They are judged in order, so the attempt that stands is the one that asking in turn would have given."""
-        unneeded, used = threading.Event(), list[Attempt]()
-        futures: list[Future[Attempt]] = []
+        unneeded, seconds = threading.Event(), list[float]()
+        threads = ThreadPoolExecutor(len(samplings))
         try:
-            with ThreadPoolExecutor(len(samplings)) as threads:
-                futures += [
-                    threads.submit(self._complete, {"messages": messages, **each}, unneeded) for each in samplings
-                ]
-                try:
-                    for future in futures:
-                        used.append(future.result())
-                        if is_final(self._record(used[-1], stage, image_size)):
-                            return True
-                    return False
-                finally:
-                    unneeded.set()
+            futures = [threads.submit(self._complete, {"messages": messages, **each}, unneeded) for each in samplings]
+            for future in futures:
+                seconds.append(future.result().seconds)
+                if is_final(self._record(future.result(), stage, image_size)):
+                    return True
+            return False
         finally:
-            spare = [future.result() for future in futures[len(used) :] if not future.exception()]
-            self.unused += [replace(attempt, raw="") for attempt in spare]
-            seconds = [attempt.seconds for attempt in used]
+            # The rest ran in spare room, so they are no part of what the page costs.
+            unneeded.set()
+            threads.shutdown(wait=False)
             self.overlap_seconds += sum(seconds) - max(seconds, default=0.0)
 
     def run_library(self) -> None:

@@ -10,6 +10,7 @@ from parserig.core.errors import InstrumentError, RigError
 from parserig.core.origin import Origin, origin_now
 from parserig.core.parses import Page
 from parserig.core.records import Attempt, PageRecord
+from parserig.serving.chat.runaway import looks_corrupt
 from parserig.serving.cluster.allotment import usable_memory
 from parserig.serving.cluster.jobs import Replica, Resources, TransientError
 from parserig.serving.parse.decoding import RECIPE_FAILED, decode_page, refusals
@@ -118,12 +119,14 @@ class ServedReplica(ParserReplica):
             pass
         except RigError:
             raise
+        except (OSError, MemoryError, RuntimeError) as error:
+            raise InstrumentError(f"a page's requests could not be made ({type(error).__name__}: {error})") from error
         except Exception as error:
             # Its replies are paid for, so they are kept for a mended recipe.
             failure = f"{RECIPE_FAILED} ({type(error).__name__}: {error})"
             reading.attempts.append(Attempt("", "error", 0.0, error=failure))
         record = PageRecord(reading.attempts, self._model.origin(), reading.picture.blank)
-        return replace(record, unused=reading.unused, overlap_seconds=reading.overlap_seconds)
+        return replace(record, overlap_seconds=reading.overlap_seconds)
 
     def _misreading(self, timeout: float | None) -> str | None:
         """Of any service, we ask only that it answers."""
@@ -147,8 +150,10 @@ class ServedReplica(ParserReplica):
     def start(self) -> Origin:
         return self._model.start(checks_endpoint=self._recipe.serving.is_vllm)
 
-    def check(self) -> None:
+    def check(self, witness: PageTask | None = None) -> None:
         self._model.check()
+        if witness:
+            self._model.check_with(lambda: self.read(witness.task))
 
     def read(self, task: Task) -> PageRecord:
         # Before the wait, so that pages are prepared while the server boots.
@@ -164,7 +169,7 @@ class ServedReplica(ParserReplica):
 
     def _vouch_for(self, page: Page) -> None:
         """A bad reply is the model's only if its server still reads the canary."""
-        if page.status != "ok" and self._recipe.serving.is_vllm:
+        if self._recipe.serving.is_vllm and (page.status != "ok" or looks_corrupt(page.markdown)):
             self._model.wait_until_ready()
             self.check()
 

@@ -28,15 +28,14 @@ def spent_on(record: PageRecord) -> Spent:
     requests = [each for each in attempts if each.stage != PAGE_STAGE]
     # A library's own attempt spans the requests that it made.
     spanning = [each for each in attempts if each.stage == PAGE_STAGE]
-    paid = requests + record.unused
     drawing = [record.drawing] if record.drawing else []
     return Spent(
         seconds=sum(each.seconds for each in drawing + (spanning or requests)) - record.overlap_seconds,
-        busy_seconds=sum(each.server_seconds or 0.0 for each in paid),
+        busy_seconds=sum(each.server_seconds or 0.0 for each in requests),
         cpu_seconds=sum(map(_cpu_seconds, drawing + spanning)),
         hardware=hardware,
         server=server,
-        request_seconds=sum(each.seconds for each in paid),
-        tokens=_tokens(paid),
+        request_seconds=sum(each.seconds for each in requests),
+        tokens=_tokens(requests),
         load_seconds=server.load_seconds,
     )

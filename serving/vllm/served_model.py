@@ -15,15 +15,25 @@ from parserig.core.store import Store
 from parserig.serving.chat.completions import StopEarly
 from parserig.serving.chat.connection import Connection, Refused
 from parserig.serving.cluster.gpus import find_gpus
-from parserig.serving.cluster.jobs import CanaryFailed, Resources, ServerCrashed, StartFailed, TimedOut, TransientError
+from parserig.serving.cluster.jobs import (
+    CanaryFailed,
+    ReplicaLost,
+    Resources,
+    ServerCrashed,
+    StartFailed,
+    TimedOut,
+    TransientError,
+)
 from parserig.serving.recipe import Serving
 from parserig.serving.vllm.launch import Launch, prepare_launch, serve_flags
-from parserig.serving.vllm.preflight import node_checks, require
+from parserig.serving.vllm.preflight import failures, node_checks
 from parserig.serving.vllm.server import VllmServer
 from parserig.serving.vllm.sizing import BASE_CARD_GIB, largest_size, size_for
 
 # However short the time for a page, a server of our own gets this long for the canary.
 _LEAST_CANARY_SECONDS = 60
+_FREEING_SECONDS = 10
+_RETRY = "retry_unanswered = true asks again"
 
 Canary = Callable[[float | None], str | None]
 """Puts a known task to the server, with a time limit for each request, and says what is wrong with the reply."""
@@ -56,12 +66,10 @@ class Route:
 def unanswered(error: InstrumentError, timeout: float) -> Attempt:
     """What is stored for a task that fails by itself."""
     if isinstance(error, TimedOut):
-        return Attempt(
-            "", UNANSWERED, timeout, error=f"no answer within {timeout:g} s, though the server had no other work"
-        )
+        return Attempt("", UNANSWERED, timeout, error=f"no answer within {timeout:g} s, even alone; {_RETRY}")
     if isinstance(error, ServerCrashed):
-        return Attempt("", UNANSWERED, 0.0, error="it brings the server down, also when it is the only request")
-    return Attempt("", UNANSWERED, 0.0, error=f"{error}, though the server takes other requests")
+        return Attempt("", UNANSWERED, 0.0, error=f"it brings the server down, even alone; {_RETRY}")
+    return Attempt("", UNANSWERED, 0.0, error=f"{error}. The server takes other requests; {_RETRY}")
 
 
 class ServedModel:
@@ -80,12 +88,20 @@ class ServedModel:
         self._may_ask, self._checking = threading.Event(), threading.Lock()
         self._last_sound_at, self._misreading = 0.0, ""
 
+    def _require_node(self, weights_bytes: int) -> None:
+        """The driver frees the last server's memory a moment after that has ended."""
+        deadline = time.monotonic() + _FREEING_SECONDS
+        while failed := failures(node_checks(self._route.serving, find_gpus(self._resources.gpus), weights_bytes)):
+            if self._is_closed or time.monotonic() > deadline:
+                raise InstrumentError(failed)
+            time.sleep(0.5)
+
     def start(self, checks_endpoint: bool = False) -> Origin:
         """A server of our own must pass the canary before it gets work. So must an endpoint, if the caller says so."""
         route, server, started = self._route, self._server, time.monotonic()
         serving, concurrency = route.serving, self.sizing.concurrency
         if server and route.launch:
-            require(node_checks(serving, self._cards, route.launch.weights_bytes))
+            self._require_node(route.launch.weights_bytes)
             server.start()
         url = server.url if server else str(serving.url)
         self._connection = Connection(url, route.endpoint, concurrency, route.timeout)
@@ -124,6 +140,16 @@ class ServedModel:
                 self._last_sound_at = began_at
             if self._misreading:
                 raise CanaryFailed(self._misreading)
+
+    def check_with(self, redo: Callable[[], object]) -> None:
+        """`redo` repeats a task that has gone through before."""
+        try:
+            redo()
+        except TransientError as error:
+            trouble = f"now fails work that has gone through before ({error})"
+            if self._server:
+                raise ReplicaLost(self._server.describe(trouble)) from error
+            raise InstrumentError(f"{self._route.serving.url} {trouble}") from error
 
     def wait_until_ready(self) -> None:
         """After a failed start this waits for `close`, so that the failure is reported once."""
