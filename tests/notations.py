@@ -107,7 +107,13 @@ def _spellings(run):
     text = run.text
     match run.kind:
         case "bold":
-            return [text, f"**{text}**", f"**{text} **", f"<b>{text}</b>", f"_{text}_", f"*{text}*", f"`{text}`"]
+            return [
+                text,
+                f"**{text}**",
+                f"**{text} **",
+                f"<b>{text}</b>",
+                *(each + text + each for each in ("_", "__", "*", "`")),
+            ]
         case "link":
             return [text, f"[{text}](https://mail.example/a_1?b=2)", f'<a href="/a/250">{text}</a>']
         case "field":

@@ -69,6 +69,13 @@ def test_the_same_content_scores_the_same_in_any_notation(seed):
         (r"$\$ 1.4$ billion, $x$, $10^6$, $H_2O$, $1\frac{1}{2}$", "$ 1.4 billion, x, 10⁶, H₂O, 1 1/2"),
         (r"$$a \leq b$$ \[ c^2 \] \[1\] \textbf{d} \checkmark C:\alpha\new", r"a ≤ b c² [1] d ☑ C:\alpha\new"),
         ("<math>a &lt; b</math> note[^2] 10~20 and 30~40, ~5 or ~6", "a < b note² 10~20 and 30~40, ~5 or ~6"),
+        ("a __b__ and ***c***, __03__/__15__", "a b and c, 03/15"),
+        ("**~5** to **~10**", "~5 to ~10"),
+        ("~5,~6", "~5,~6"),
+        ("~5 kg in 3~7 days", "~5 kg in 3~7 days"),
+        ("월~금 9시~18시", "월~금 9시~18시"),
+        (r"~non-~refundable $<del>4</del>5\%$", "non-refundable 45%"),
+        ("25<sup>o</sup>C &notes;", "25°C &notes;"),
         ("text\n```python\n# a *b*\n```\n> 5 years", "text # a *b* > 5 years"),
     ],
 )

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache, lru_cache
+from html.entities import html5
 from typing import NamedTuple
 
 from parserig.eval.markup.draft import BLOCK, CELL, HIDDEN, LINE, ROW, Draft, Mark, MarkKind, Trace, literal, released
@@ -195,6 +196,9 @@ def read_tags(draft: Draft) -> None:
 
 def without_entities(text: str) -> str:
     def shown(entity: re.Match[str]) -> str:
+        # `unescape` would find the entity &not in "&notes;".
+        if entity[0][1] != "#" and entity[0][1:] not in html5:
+            return entity[0]
         character = re.sub(r"[\0-\x20]", " ", html.unescape(entity[0]))
         return literal(character).ljust(len(entity[0]), HIDDEN)
 

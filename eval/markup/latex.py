@@ -23,9 +23,9 @@ _BRACKETED = re.compile(
     re.VERBOSE,
 )
 _SURELY_MATH = re.compile(r"\\[A-Za-z%,;!$ ]|\^|_\{|\{[,.]\}")
-_NO_MATH = re.compile(r"~~|\*\*|__|\A[^|]*\|(?:[^|]*\|[^|]*\|)*[^|]*\Z|\0")
+_NO_MATH = re.compile(r"~~|\*\*|__|\A[^|]*\|(?:[^|]*\|[^|]*\|)*[^|]*\Z")
 _GROUP, _WORDS = re.compile(r"\{[^{}]*+\}"), re.compile(r"\s[^\W\d_]{3,}+\s++[^\W\d_]{3}")
-_PROSE = re.compile(r"\A[\s)\],;/]|[\s(\[/-]\Z|[^\W\d_]{3}|\|")
+_PROSE = re.compile(r"\A[\s)\],;/]|[\s(\[/-]\Z|[^\W\d_]{3}|[|\0]")
 
 _MACRO = r"""\\(?:
       (?P<silent>(?:begin\{(?:array|tabular)\}|multi(?:column|row)\{\w*\}|begin|end|textcolor|color|label|href

@@ -169,6 +169,8 @@ def _parser() -> "MarkdownIt":
     parser = MarkdownIt("zero").enable(list(rules))
     for name, rule in rules.items():
         parser.inline.ruler.at(name, noting(name, rule))
+    # Joining would put the text before it into the emptied token of a paired delimiter.
+    parser.inline.ruler2.disable("fragments_join")
     # Nothing is rendered, so any address will do as it is.
     vars(parser).update(normalizeLink=str, validateLink=lambda _: True)
     return parser

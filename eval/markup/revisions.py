@@ -19,7 +19,10 @@ _DIFF_MARKS: list[tuple[str, str, MarkKind, str]] = [
 _TILDES = re.compile("~~+")
 # One tilde also means "about", and parts a range. Around a letter's digits it lowers them: H~2~O.
 _LOWERED = re.compile(r"~(?<=[^\W\d_]~)(\d\d?)~(?![~\d])")
-_ONE_TILDE = re.compile(rf"~(?<!~~)(?![\s~])(?P<text>[^~{CELL}{ROW}{BLOCK}]++)(?<![\s(\[/–-])~(?!~)")
+_ONE_TILDE = re.compile(rf"~(?<!~~)(?![\s~])(?P<text>[^~{CELL}{ROW}{BLOCK}]++)(?<![\s(\[/])~(?!~)")
+# What stands before a tilde that means "about".
+_OPENS = re.compile(r"[\s(\[/]\0*~|[,–-]\0*~\W?\d")
+_ABOUT_THEN_RANGE = re.compile(r"\d(?=.*[^\W\d]).* \d+")
 _HARD_END = re.compile(f"[{CELL}{ROW}{BLOCK}]")
 _STROKES: list[tuple[str, MarkKind]] = [("\u0335\u0336", "struck"), ("\u0332", "inserted")]
 
@@ -79,8 +82,13 @@ def _read_double_tildes(draft: Draft) -> None:
 
 def _one_tilde(draft: Draft, found: re.Match[str]) -> str:
     before, text, after = found.string[found.start() - 1], found["text"], found.string[found.end()]
-    are_ranges = before.isalnum() and text[0].isdigit() and after.isdigit() and not text.isdecimal()
-    return found[0] if are_ranges else draft.unwrap(found, "text", "struck", "markdown")
+    # A strike that starts and ends inside a word has only letters, or only digits.
+    is_part = text.isdecimal() or text.replace("-", "").isalpha()
+    are_ranges = before.isalnum() and after.isalnum() and not is_part
+    is_about = _OPENS.match(found.string, found.start("text") + len(text.rstrip(HIDDEN)) - 1)
+    if are_ranges or is_about or (after.isdigit() and _ABOUT_THEN_RANGE.fullmatch(text)):
+        return found[0]
+    return draft.unwrap(found, "text", "struck", "markdown")
 
 
 def read_tildes(draft: Draft) -> None:

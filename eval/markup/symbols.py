@@ -42,7 +42,9 @@ def read_scripts(draft: Draft) -> None:
     edits, reached = [], 0
     for start, end, kind, _ in sorted(mark for mark in draft.marks if mark.kind in _SCRIPTS):
         if (start := max(start, reached)) < end:
-            edits.append((start, end, draft.text[start:end].translate(_SCRIPTS[kind])))
+            text = draft.text[start:end]
+            is_degree = kind == "superscript" and text.strip(HIDDEN) == "o"
+            edits.append((start, end, text.replace("o", "°") if is_degree else text.translate(_SCRIPTS[kind])))
             reached = end
     if not draft.text.isascii() and any(figure in draft.text for figure in RAISED + LOWERED):
         draft.marks += [
