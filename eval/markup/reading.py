@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from parserig.eval.markup.symbols import TICKED, UNTICKED
 _BLOCK, _ROW = re.compile(f"[^{BLOCK}]+"), re.compile(f"[^{ROW}]+")
 # A row without outer bars opens its first cell with no mark.
 _CELL = re.compile(f"{CELL}[^{CELL}]*|(?=\\S)[^{CELL}]+")
+_TOUCHING = re.compile(r"(?<=[^\W_]|[-%])[^\W_]")
 _BOX = re.compile(f"[{TICKED}{UNTICKED}]")
 
 
@@ -70,6 +72,15 @@ class Reading:
         marks = sorted(self._draft.marks)
         spans = self._places.searchsorted([mark[:2] for mark in marks]).tolist() if marks else []
         return [Mark(start, end, *mark[2:]) for (start, end), mark in zip(spans, marks, strict=True) if start < end]
+
+    @property
+    def parted(self) -> str:
+        """The text with a space where only a mark parts two tokens: `~~45~~30` is not 4530, nor `Doe^{a}` Doea."""
+        text, edges = self.text, set[int]()
+        for start, end, kind, _ in self.marks:
+            if kind == "struck" or (kind == "superscript" and text[start].isalpha()):
+                edges.update(edge for edge in (start, end) if _TOUCHING.match(text, edge))
+        return " ".join(text[start:end] for start, end in pairwise([0, *sorted(edges), len(text)])) if edges else text
 
     @property
     def traces(self) -> list[Trace]:

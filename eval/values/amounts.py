@@ -20,7 +20,9 @@ _SIGNS = re.compile(r"[-+()]")
 _NAME = re.compile(f"[^\\s%{CURRENCY_SIGNS}]*[{CURRENCY_SIGNS}]|%|[^\\s%{CURRENCY_SIGNS}]+")
 _SCALE = re.compile(rf"\)? ?({'|'.join([*SCALES, *SHORT_SCALES])})\b")
 _PERCENT = re.compile(r"per ?cent\b")
-_MEASURED = re.compile(rf"(?<![a-z])(?:(?:{MEASURE.pattern})\.?|(?:/\ ?|per\ )[a-z]+\.?)$", re.VERBOSE)
+_MEASURED = re.compile(rf"(?<![a-z])(?:(?:{MEASURE.pattern})\.?\ ?)?(?:(?:/\ ?|per\ )[a-z]+\.?)?$", re.VERBOSE)
+# OCR puts spaces into figures, but nothing shows that "20 30" is one.
+_TWO_NUMBERS = re.compile(r"(?!\d{1,3} \d{3}$)\d+ \d+")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,'])\d{2,3})*([.,'])\d{3}")
 _LONGEST = 500
 
@@ -95,7 +97,7 @@ def read_folded_amount(text: str) -> Amount | None:
         return None
     units = (*leading, *trailing)
     # With nothing to show that it is one amount, "101, 102" is a list.
-    is_list = not units and re.search(r"\d, \d+$", figure)
+    is_list = not units and (re.search(r"\d, \d+$", figure) or _TWO_NUMBERS.fullmatch(figure))
     if is_list or len(units) > 2 or (scale and scale[1] in SHORT_SCALES and not units):
         return None
     power = (SCALES | SHORT_SCALES)[scale[1]] if scale else 0

@@ -11,6 +11,8 @@ _STATES = {
     **dict.fromkeys(("not checked", "not ticked", "not selected"), False),
 }
 _BOX = re.compile(f"([{TICKED}{UNTICKED}])")
+# A filled shape is a bullet, unless an empty one stands beside it.
+_SHAPES = (("●◉⦿", "○"), ("■", UNTICKED))
 _PUNCTUATION = " .,:;/|*-"
 
 
@@ -18,6 +20,9 @@ def labelled_boxes(value: str) -> list[tuple[str, bool]]:
     """Each box's folded label, and whether it is ticked. Labels follow their boxes, unless the last box has none."""
     if (text := folded(value)).isascii():
         return []
+    for chosen, empty in _SHAPES:
+        if empty in text:
+            text = re.sub(f"[{chosen}]", TICKED, text).replace(empty, UNTICKED)
     parts = [part.strip(_PUNCTUATION) for part in _BOX.split(text)]
     labels = parts[2::2] if parts[-1] else parts[:-1:2]
     return [(label, box == TICKED) for label, box in zip(labels, parts[1::2], strict=True)]

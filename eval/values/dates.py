@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date
 
 from parserig.core.fields import ISO_DATE
-from parserig.eval.values.locales import month_named
+from parserig.eval.values.locales import month_named, weekday_names
 from parserig.eval.values.text import fold, folded
 
 # Any word may be a month's name. Folding parts a letter from its accent.
@@ -30,8 +30,9 @@ _DATE = re.compile(
 DATES_IN_TEXT = re.compile(f"(?=({_DATE.pattern}))", _DATE.flags)
 _PART = re.compile(rf"\d+|(?!(?:day|del|{'|'.join(map(fold, '년월일'))})(?!{_LETTER})){_MONTH}")
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?"
+_ARTICLES = ("the", "this", "le", "den")
 # In any language, a weekday stands before a comma.
-_BEFORE = re.compile(rf"^(?:{_WEEKDAY},? |{_LETTER}+\.?, )?(?:(?:the|this|le|den) )?")
+_BEFORE = re.compile(rf"^(?:{_WEEKDAY},? |{_LETTER}+\.?, )?(?:(?:{'|'.join(_ARTICLES)}) )?")
 _AFTER = re.compile(rf"(?<=\d),? ?\(?(?:{_WEEKDAY}|utc|gmt|[a-z]{{1,2}}[sde]t|[гr])\)?$")
 _CLOCK = r"\d\d?(?::\d\d[\d:.]*(?: ?[ap]\.? ?m\.?)?|(?:\.\d\d)? ?[ap]\.? ?m\.?)"
 _ZONE = r"(?: ?\(?(?:z|[a-z]{1,3}t|utc|uhr|hrs|(?:eastern|central|mountain|pacific|local)[a-z ]*)\)?)?(?: ?[-+][\d:]+)?"
@@ -64,6 +65,15 @@ def readings(printed: str, near: int) -> set[date]:
                 full_year = int(year) if len(year) == 4 else near - 50 + (int(year) - near + 50) % 100
                 days.add(date(full_year, month_named(month) or 0 if named else int(month), int(day)))
     return days
+
+
+def words_beside(text: str, days: set[date]) -> list[str]:
+    """What `read_date` passes over in folded text, such as a place or a zone. The day's own weekday adds nothing."""
+    text = text.rstrip(". ")
+    words = re.findall(f"{_LETTER}+", " ".join(found[0] for end in (_BEFORE, _AFTER) if (found := end.search(text))))
+    # A lone letter stands for "year".
+    words = [word for word in words if len(word) > 1 and word not in _ARTICLES]
+    return [word for word in words if not any(word in weekday_names(day.weekday()) for day in days)]
 
 
 def read_date(value: object, near: int) -> set[date]:

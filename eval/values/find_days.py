@@ -17,23 +17,29 @@ _days_of = lru_cache(maxsize=1 << 16)(read_date)
 
 
 def find_days(parse: SearchText, day: date) -> Iterator[Span]:
-    for year in (f"{day.year:04}", f"{day.year % 100:02}"):
-        for start, end in parse.spans(year):
-            is_tried = parse.text.endswith(str(day.year), 0, end) and not parse.text[end : end + 1].isdecimal()
-            if len(year) == 2 and is_tried:
-                continue
-            # Most dates are one word, and then the text before it need not be read.
-            first, last = parse.reach(start, end, "0123456789./-")
-            if last - first > len("yyyymmdd") and day in _days_of(parse.text[first:last], day.year):
-                yield first, last
-            elif span := _day_at(parse, day, start, end):
-                yield span
+    for year in _year_pattern(day.year).finditer(parse.text):
+        # Most dates are one word, and then the text before it need not be read.
+        first, last = parse.reach(*year.span(), "0123456789./-")
+        if last - first > len("yyyymmdd") and day in _days_of(parse.text[first:last], day.year):
+            yield first, last
+        elif span := _day_at(parse, day, *year.span()):
+            yield span
     yield from _combed_days(parse, day)
 
 
+@lru_cache(maxsize=256)
+def _year_pattern(year: int) -> re.Pattern[str]:
+    """Its last two digits, after the first two or by themselves."""
+    century, rest = f"{year // 100:02}", f"{year % 100:02}"
+    return re.compile(rf"{rest}(?:(?<={century}{rest})|(?<!\d{rest})(?!\d))")
+
+
 def _day_at(parse: SearchText, day: date, start: int, end: int) -> Span | None:
-    """A date whose year is from `start` to `end`."""
-    for found in DATES_IN_TEXT.finditer(parse.text, max(0, start - REACH), end + REACH):
+    """A date whose year ends with the digits from `start` to `end`."""
+    near = max(0, start - REACH), end + REACH
+    if parse.text.find(str(day.day), *near) < 0:
+        return None
+    for found in DATES_IN_TEXT.finditer(parse.text, *near):
         if found.start() > start:
             break
         # Reading it may have to load the months of every language.

@@ -8,7 +8,7 @@ from functools import lru_cache
 from parserig.eval.markup import CELL
 from parserig.eval.values.amounts import Amount, read_figure, read_folded_amount, same_amount
 from parserig.eval.values.search_text import REACH, SearchText, Span
-from parserig.eval.values.units import CURRENCY_SIGNS, SCALES, SHORT_SCALES, same_currency
+from parserig.eval.values.units import CURRENCY_SIGNS, SCALES, SHORT_SCALES, is_currency, same_currency
 from parserig.eval.values.wanted import FEWEST_CHARACTERS, Figure
 
 _FIGURE = re.compile(r"(?=[\d.])(?:(?<![\w.])\.)?\d+(?:[.,']\d+)*")
@@ -26,11 +26,16 @@ _SCALED = re.compile(
 _RANGE = re.compile(r"(?<![\w.,/:-])([1-9][\d.,]*+)-([1-9][\d.,]*)(?<=\d)(?![\w/:-])")
 _MINUS_BEFORE = re.compile(rf"(?:(?<![\w.%)-])|(?<=[{CURRENCY_SIGNS}]))-(?:[{CURRENCY_SIGNS}] ?)?$")
 _MAYBE_MINUS_BEFORE = re.compile(rf"(?<![\w-])- ?[{CURRENCY_SIGNS}]? ?$")
+# ($250) may be a price, but $(250) is a loss.
+_LOSS_BEFORE = re.compile(rf"(?<!\d)(?<!\d )[{CURRENCY_SIGNS}][ {CELL}]*\($")
 _BRACKET_AFTER = re.compile(rf"[ {CELL}%{CURRENCY_SIGNS}]{{0,4}}\)")
 _MINUS_AFTER = re.compile(r"-(?![\w-])")
 # A table may give a currency or a percent sign a cell of its own.
 _UNIT_BEFORE = re.compile(rf"([{CURRENCY_SIGNS}])[ {CELL}(-]{{0,4}}$")
 _UNIT_AFTER = re.compile(rf"[ {CELL})]{{0,4}}(%|[{CURRENCY_SIGNS}](?![ {CELL}(-]{{0,4}}\d))")
+_CODE_BEFORE, _NAME_AFTER = re.compile(r"\b([a-z]{3}) ?$"), re.compile(r" ?([a-z]{3,})\b")
+_PERCENT_AFTER = re.compile(r" ?per ?cent\b")
+_SCALE_AFTER = re.compile(rf"\)? ?(?:{'|'.join(SCALES)})\b")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -68,13 +73,28 @@ def _is_amount(parse: SearchText, figure: re.Match[str], value: Figure) -> bool:
         is_bracketed = "(" in text[before[0] : start] and _BRACKET_AFTER.match(text, end)
         if not (is_bracketed or _MAYBE_MINUS_BEFORE.search(text, *before) or _MINUS_AFTER.match(text, end)):
             return False
-    elif "-" in text[before[0] : start] and _MINUS_BEFORE.search(text, *before):
+    elif _MINUS_BEFORE.search(text, *before) or _LOSS_BEFORE.search(text, *before):
+        return False
+    if value.is_text and _SCALE_AFTER.match(text, end):
         return False
     if amount.units:
-        units = [found[1] for found in (_UNIT_BEFORE.search(text, *before), _UNIT_AFTER.match(text, end)) if found]
+        units = _units_beside(text, figure)
         if not (any(same_currency(amount.units, [unit]) for unit in units) if units else not value.needs_unit):
             return False
     return parse.is_whole(start, end) or _ends_a_range(parse, start, end)
+
+
+def _units_beside(text: str, figure: re.Match[str]) -> list[str]:
+    """Its signs, or else its names: USD 50, 5 percent."""
+    start, end = figure.span()
+    signs = _UNIT_BEFORE.search(text, max(0, start - 6), start), _UNIT_AFTER.match(text, end)
+    if any(signs):
+        return [found[1] for found in signs if found]
+    if _PERCENT_AFTER.match(text, end):
+        return ["%"]
+    names = _CODE_BEFORE.search(text, max(0, start - 4), start), _NAME_AFTER.match(text, end)
+    # As beside a whole number, so that "all" and "top" stay words.
+    return [found[1] for found in names if found and is_currency(found[1], "")]
 
 
 def _ends_a_range(parse: SearchText, start: int, end: int) -> bool:

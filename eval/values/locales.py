@@ -1,4 +1,4 @@
-"""The names of currencies and months, from Babel's copy of the Unicode CLDR. All are folded, and have no dots.
+"""Currencies, months and weekdays by name, from Babel's copy of the Unicode CLDR. All are folded, and have no dots.
 
 Loading takes a tenth of a second, so it waits for a value that needs it.
 """
@@ -75,3 +75,12 @@ def _months() -> dict[str, int]:
 def month_named(word: str) -> int | None:
     """English comes first, where two languages share a spelling."""
     return _ENGLISH_MONTHS.get(word) or _months().get(word)
+
+
+@cache
+def weekday_names(weekday: int) -> frozenset[str]:
+    """Monday is 0. A name may be cut short anywhere: Thu, Thurs."""
+    from babel import Locale
+
+    names = (_spelled(Locale.parse(each).days["format"]["wide"][weekday]) for each in _LOCALES.split())
+    return frozenset(name[:size] for name in names for size in range(2, len(name) + 1))

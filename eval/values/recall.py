@@ -69,7 +69,9 @@ class SearchableParse:
         for start, end in spans:
             first = start - (value.text[0] == text[start - 1] == ".")
             # C is not in C++.
-            if not self._search.is_whole(first, end) or (text.startswith("+", end) and not value.after):
+            if not self._search.is_whole(first, end, value.is_phrase) or (
+                text.startswith("+", end) and not value.after
+            ):
                 continue
             if text[start].isdecimal() and has_other_sign(
                 self._search, value.text[: value.before], value.letters, start

@@ -18,6 +18,8 @@ Span = tuple[int, int]
 _SPACES = re.compile("  +")
 _LINE_END_HYPHEN = re.compile(rf"-(?<=[^\W_]{{2}}-) *+[\n{BLOCK}][ \n{BLOCK}]*+(?=[^\W_])")
 _LINE_END_SOFT_HYPHEN = re.compile(r"\xad *\n *")
+# The line that a value is written on, or the dots that lead to it. One underscore within a word is part of it.
+_BLANK_LINE = re.compile(r"_(?:_+|(?<![^\W_]_)|(?![^\W_]))|\.\.\.+")
 # One character to a cell, as a form prints an account number.
 _COMB = re.compile(rf"{CELL} ?+\S ?+(?:{CELL} ?+\S?+ ?+(?=[{CELL}{ROW}])){{2,}}+")
 # Scripts that put no spaces between words. Folding leaves Korean as its letters.
@@ -25,17 +27,19 @@ _UNSPACED = "\u0e00-\u0eff\u1100-\u11ff\u2e80-\u9fff"
 _LETTER = f"(?:[^\\W\\d_{RAISED}{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963])"
 # Both ends of these are inside one token.
 _JOINED = re.compile(
-    rf"""{_LETTER}[-']?{_LETTER} | \d[-.,'/:]?\d | (?<![\w.])\.\d | [^\W_][@_][^\W_]
+    rf"""(?!\b[dl]'){_LETTER}[-']?{_LETTER} | \d[-.,'/:]?\d | (?<![\w.])\.\d | [^\W_][@_][^\W_]
        | (?<![^ {CELL}{BLOCK}])\d\ \d(?=\ \d(?![^ {CELL}{ROW}{BLOCK}]))
        | (?<=(?<![^ {CELL}{BLOCK}])\d\ )\d\ \d(?![^ {CELL}{ROW}{BLOCK}])""",
     re.VERBOSE,
 )
 # Where no token can go on, which spares the tests below. Only a comb's digits make one token across a space.
 _PLAIN_EDGE = re.compile(r"(?<![^\s$(])(?!\d )|(?<!\s\d)(?![^\s%)])|'s\b")
+_BETWEEN_TIMES = re.compile(r"(?:(?<=\d:\d\d)|(?<=[\d ][ap]m))-(?=\d\d?(?::\d\d| ?[ap]\.?m))")
 _WORD_BEFORE, _WORD_AFTER = re.compile(f"(\\d-?)?({_LETTER}+)-?$"), re.compile(f"-?({_LETTER}+)(-?\\d)?")
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 # A word this long that touches a figure is its label, and no part of a code.
 _SHORTEST_LABEL = 4
+_AFTER_LABEL = re.compile(f"(?<={_LETTER}{{{_SHORTEST_LABEL}}}-)")
 # No figure, date or address reaches further than this from its digits.
 REACH = 40
 _ASCII_IS_ALPHANUMERIC = bytes(chr(code).isalnum() for code in range(256))
@@ -66,10 +70,15 @@ def letters_of(text: str) -> tuple[str, NDArray[np.intp]]:
     return letters, places
 
 
+def without_blank_lines(text: str) -> str:
+    return _BLANK_LINE.sub(" ", text) if "_" in text or "..." in text else text
+
+
 def _searchable(text: str) -> str:
     """Folded, with single spaces, and with each table between cell marks. No letter or digit is added or lost."""
     text = fold(_LINE_END_SOFT_HYPHEN.sub("", text) if "\xad" in text else text)
     text = (_LINE_END_HYPHEN.sub("-", text) if "-" in text else text).replace("\n", " ")
+    text = without_blank_lines(text)
     if "  " in text:
         text = _SPACES.sub(" ", text)
     if CELL not in text:
@@ -83,7 +92,7 @@ def _searchable(text: str) -> str:
 class SearchText:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self.text = _searchable(reading.text)
+        self.text = _searchable(reading.parted)
         self._letters, self._places = letters_of(self.text)
 
     def _span(self, first: int, last: int) -> Span:
@@ -104,16 +113,20 @@ class SearchText:
         after = self.text[end : end + REACH]
         return first + len(self.text[first:start].rstrip(characters)), end + len(after) - len(after.lstrip(characters))
 
-    def is_whole(self, start: int, end: int) -> bool:
-        """Whether a stretch lies in one cell, and is no part of a longer word, figure, code or address."""
+    def is_whole(self, start: int, end: int, is_phrase: bool = False) -> bool:
+        """Whether a stretch lies in one cell, and is no part of a longer word, figure, code or address.
+
+        A phrase is not the end of a compound by luck, so a dash may tie it to its label: Name-Jane Doe.
+        """
         stretch = self.text[start:end]
         if CELL in stretch or ROW in stretch:
             return False
-        return not (self._splits(start) or self._splits(end))
+        is_labelled = is_phrase and _AFTER_LABEL.match(self.text, start)
+        return not ((not is_labelled and self._splits(start)) or self._splits(end))
 
     def _splits(self, place: int) -> bool:
         text = self.text
-        if _PLAIN_EDGE.match(text, place):
+        if _PLAIN_EDGE.match(text, place) or _BETWEEN_TIMES.match(text, place - (text[place - 1] == "-")):
             return False
         for start in range(max(0, place - 2), place):
             if (joined := _JOINED.match(text, start)) and joined.end() > place:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import groupby, islice
 
 from parserig.eval.values.amounts import read_folded_amount, same_amount
-from parserig.eval.values.dates import read_date
+from parserig.eval.values.dates import read_date, words_beside
 from parserig.eval.values.text import folded
 from parserig.eval.values.tokens import NUMBERS, Token, tokens_of
 from parserig.eval.values.units import SCALES, same_currency
@@ -63,7 +63,7 @@ def _signs(tokens: Sequence[Token]) -> Iterator[tuple[int, bool]]:
         first = index - (before.kind == "currency")
         after_number = first > 0 and tokens[first - 1].kind in NUMBERS and not re.search("[,;:(]", tokens[first].gap)
         lead = tokens[first].gap + token.gap * (first < index)
-        if re.search(r"[ (:=,]-$" if first and tokens[first - 1].kind != "sign" else r"(?<!-)-$", lead):
+        if re.search(r"[ (:=,]-$" if first and tokens[first - 1].kind != "sign" else r"(?<![-*])-$", lead):
             is_range = after_number or (first > 0 and tokens[first - 1].text == "%")
             yield from [(first, True)] * (not is_range)
         elif lead.rstrip().endswith("("):
@@ -168,6 +168,8 @@ def _same_date(gold: str, answer: str) -> bool:
     if not all(_FULL_YEAR.search(text) and not _TIME_OF_DAY.search(text) for text in (gold, answer)):
         return False
     if not (days := read_date(gold, 0)) or days != read_date(answer, 0):
+        return False
+    if words_beside(gold, days) != words_beside(answer, days):
         return False
     return len(days) == 1 or _NUMBER.findall(gold) == _NUMBER.findall(answer)
 

@@ -44,8 +44,8 @@ def _folded_character(character: str) -> str:
         return _ALIKE[character]
     category, parts = unicodedata.category(character), unicodedata.normalize("NFKD", character)
     if parts != character:
-        # 1½ is not 11/2.
-        return " " * ("⁄" in parts) + fold(parts)
+        # 1½ is not 11/2, and a raised letter is no part of the word before it.
+        return " " * ("⁄" in parts or unicodedata.decomposition(character).startswith("<super>")) + fold(parts)
     if category == "Nd":
         return str(unicodedata.decimal(character))
     # Other scripts' punctuation is mere punctuation. Symbol fonts put their bullets in the private use area.
@@ -62,7 +62,7 @@ def fold(text: str) -> str:
 @lru_cache(maxsize=1 << 15)
 def folded(value: str) -> str:
     """As it is compared: without notation, folded, and with single spaces."""
-    return " ".join(fold(plain(value)).split())
+    return " ".join(fold(read(value, inline=True).parted if _NOTATION.search(value) else value).split())
 
 
 def is_blank(value: object) -> bool:

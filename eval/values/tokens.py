@@ -41,8 +41,10 @@ _RAISE, _LOWER = str.maketrans("0123456789-", f"{RAISED}⁻"), str.maketrans(RAI
 # m² is m2, and ¹/2 a fraction.
 _NO_POWER = re.compile(f"(?<=[a-z])[{RAISED}]+|[{RAISED}]+(?=/\\d)")
 _PERCENT = re.compile(r"(?<=\d) ?per ?cent\b")
-# The zero of 05/2024 is no part of a code.
-_MONTH_OF_YEAR = re.compile(r"(?<![\w/.-])0(?=\d/(?:19|20)\d\d(?![\w/-]))")
+# The zeros of 05/2024 and 03/04/24 are no part of a code.
+_SLASHED_DATE = re.compile(r"(?<![\w/.])(?:(?<!-)\d\d?(?=/(?:19|20)\d\d(?!-))|\d\d?/\d\d?)(?=/(?:19|20)?\d\d(?![\w/]))")
+_LEADING_ZERO = re.compile(r"\b0(?=\d)")
+_CHECK_DIGITS = re.compile(r"[-/]\d")
 _DAY_AND_YEAR = re.compile(r"[1-9]\d?,(?:19|20)\d\d")
 
 
@@ -65,7 +67,9 @@ def _scan(text: str) -> Iterator[Token]:
         kind, gap, reached = cast(Kind, found.lastgroup), text[reached : found.start()], found.end()
         written = found[kind]
         if kind == "figure":
-            decimal = None if _DAY_AND_YEAR.fullmatch(written) else read_figure(written.replace(" ", ""))
+            # A tax number may be grouped as an amount is: 123.456.789-09.
+            is_code = written.count(".") > 1 and _CHECK_DIGITS.match(text, reached)
+            decimal = None if is_code or _DAY_AND_YEAR.fullmatch(written) else read_figure(written.replace(" ", ""))
             if decimal is None or written.isdecimal():
                 yield from _groups(written, gap)
             else:
@@ -107,7 +111,7 @@ def tokens_of(text: str, name_currencies: bool = False) -> list[Token]:
         text = _NO_POWER.sub(
             lambda run: " " * (text[run.end() : run.end() + 1] == "/") + run[0].translate(_LOWER), text
         )
-    text = _MONTH_OF_YEAR.sub("", _PERCENT.sub("%", text))
+    text = _SLASHED_DATE.sub(lambda date: _LEADING_ZERO.sub("", date[0]), _PERCENT.sub("%", text))
     tokens = list(_scan(_QUOTED.sub(r" \2 ", text) if '"' in text or "'" in text else text))
     if name_currencies:
         tokens = _with_named_currencies(tokens)

@@ -12,7 +12,7 @@ from parserig.eval.markup import TICKED, UNTICKED
 from parserig.eval.values.amounts import Amount, read_amount, read_folded_amount
 from parserig.eval.values.booleans import read_boolean
 from parserig.eval.values.compare import gold_day
-from parserig.eval.values.search_text import letters_of
+from parserig.eval.values.search_text import letters_of, without_blank_lines
 from parserig.eval.values.text import folded, is_blank
 from parserig.eval.values.units import CURRENCY_SIGNS
 
@@ -59,14 +59,19 @@ class Figure:
         self.is_telling = is_telling(printed)
         # The 5 of "5%" counts only with its sign.
         self.needs_unit = is_text and bool(amount.units) and not self.is_telling
+        # A number may be asked for in millions. Text has its own scale.
+        self.is_text = is_text
         # It may be printed as $1.2 million.
         self.is_round = printed.endswith("00")
 
 
 class Text:
     def __init__(self, gold: str) -> None:
-        self.text = folded(gold)
+        # An address is printed with and without its scheme.
+        self.text = " ".join(without_blank_lines(folded(gold)).split()).removeprefix("https://").removeprefix("http://")
         self.letters, places = letters_of(self.text)
+        # In lower case it may be the rest of a word that a line's end broke.
+        self.is_phrase = " " in self.text and not gold[:1].islower()
         self.is_telling = not is_blank(gold) and is_telling(self.text)
         # How many characters stand before its first letter or digit, and after its last.
         self.before, self.after = (places.item(0), len(self.text) - 1 - places.item(-1)) if self.letters else (0, 0)
