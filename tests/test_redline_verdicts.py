@@ -34,6 +34,7 @@ DEPOSIT = structs.replace(
     asking("Can the buyer get the deposit back?", ["refundable"], ["nonrefundable"]), answer="Yes, it is refundable"
 )
 CURE = RedlineQuestion("q", "May a breach be cured?", "Yes, within 30 days", ["d"], match_stale=["45"])
+LAW = asking("What fills the blank: “governed by ____ or federal law”?", ["Delaware"], ["Ohio"])
 LIMIT = asking("When is notice due?", ["no later than May 1"], ["no later than June 1"])
 
 
@@ -57,6 +58,16 @@ def typed(verdict, value="", answer="See clause 4."):
         (DAYS, typed("value", "60", "See clause 30."), "other"),
         (DAYS, typed("value", "30 or 60 days"), "other"),
         (DAYS, typed("value", "30 or 45"), "ambiguous"),
+        (DAYS, typed("value", "30 months"), "other"),
+        (DAYS, typed("value", "45 months"), "stale"),
+        (DAYS, typed("value", "30-60"), "other"),
+        (DAYS, typed("value", "15–30 days"), "other"),
+        (DAYS, typed("value", "30 to 60 days"), "other"),
+        (DAYS, typed("value", "a 30-day period"), "correct"),
+        (DAYS, typed("value", "30 or fewer"), "correct"),
+        (LAW, typed("value", "Delaware or Texas"), "other"),
+        (LAW, typed("value", "Texas or Delaware"), "other"),
+        (LAW, typed("value", "Delaware or federal law"), "correct"),
         (DAYS, typed("cannot_tell", "30", "30 days."), "other"),
         (DAYS, typed("none", answer="It was 30 days."), "other"),
         (CELL, typed("none", answer="The $900 is gone."), "correct"),

@@ -106,10 +106,14 @@ def _yes_and_no(question: RedlineQuestion) -> dict[str, Bucket]:
     return meanings
 
 
-def _named(text: str, values: dict[prose.Span, Bucket]) -> set[Bucket]:
+def _named(question: RedlineQuestion, text: str, values: dict[prose.Span, Bucket]) -> set[Bucket]:
     places = prose.asserted(text, list(values))
     buckets = {values[place] for place in places}
-    return buckets | {"other"} if any(prose.is_one_of_two(text, place) for place in places) else buckets
+    asked = normalised(f"{question.question} {question.answer}")
+    spoilers = prose.is_one_of_two, prose.has_other_period
+    return (
+        buckets | {"other"} if any(spoils(text, place, asked) for place in places for spoils in spoilers) else buckets
+    )
 
 
 def _one_of(buckets: set[Bucket]) -> Bucket:
@@ -123,7 +127,7 @@ def _one_of(buckets: set[Bucket]) -> Bucket:
 def _stated(question: RedlineQuestion, text: str, values: dict[prose.Span, Bucket]) -> Bucket:
     meanings = _yes_and_no(question)
     said = prose.yes_or_no(text, normalised(question.question)) & meanings.keys()
-    return _one_of({meanings[word] for word in said} | _named(text, values))
+    return _one_of({meanings[word] for word in said} | _named(question, text, values))
 
 
 def token_bucket(question: RedlineQuestion, answer: str) -> Bucket:
@@ -152,4 +156,4 @@ def grade(question: RedlineQuestion, reply: Reply) -> Bucket:
         return token_bucket(question, reply.value or reply.sentence) if may_fit else "other"
     is_bare = normalised(question.answer) in _YES_OR_NO
     beside = _unstruck(reply.value or ("" if is_bare else reply.sentence))
-    return _one_of({meaning} | (_named(beside, _values(question, beside)) - {"correct"}))
+    return _one_of({meaning} | (_named(question, beside, _values(question, beside)) - {"correct"}))

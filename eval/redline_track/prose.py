@@ -58,8 +58,12 @@ _ARROW = re.compile(r"(?: [a-z]+)? ?(?:→|->)[ $]*")
 _PART = r"(?:\b(?:section|clause|article|paragraph|schedule|exhibit|page)s?|§)"
 _CITED_BEFORE = re.compile(rf"{_PART} ?$")
 _ASKS_FOR_A_PART = re.compile(rf"(?:which|what) {_PART}|{_PART} ?_")
-_OR_BEFORE = re.compile(r"\d%?(?: [a-z]+)? or \$?$")
-_OR_AFTER = re.compile(r"(?: [a-z]+)? or \$?\d")
+_OR_BEFORE = re.compile(r"(?:\d%?(?: [a-z]+)? or |\d%?-|\bbetween \S+ and )\$?$")
+_OR_AFTER = re.compile(r"(?:(?: [a-z]+)? (?:or|to) |-)\$?\d")
+_WORD_OR_BEFORE = re.compile(r"\b[a-z]+ or $")
+_OR_WORD_AFTER = re.compile(r" or (?!more|less|fewer|later|earlier)[a-z]+")
+_PERIOD = re.compile(r"\b(hour|day|week|month|year)s?\b")
+_PERIOD_AFTER = re.compile(rf"[ -](?:(?:business|calendar|working) )?{_PERIOD.pattern}")
 
 
 def _own_words(text: str, values: Sequence[Span]) -> str:
@@ -108,6 +112,16 @@ def is_citation(text: str, value: Span, question: str) -> bool:
     return bool(is_cited) and not _ASKS_FOR_A_PART.search(question)
 
 
-def is_one_of_two(text: str, value: Span) -> bool:
-    """As in "30 or 60 days"."""
-    return bool(_OR_BEFORE.search(text[max(0, value[0] - 40) : value[0]]) or _OR_AFTER.match(text, value[1]))
+def is_one_of_two(text: str, value: Span, question: str) -> bool:
+    """As in "30 or 60 days", "30-60" and "Delaware or Texas". An "or" that the question quotes is the contract's."""
+    before, end = text[max(0, value[0] - 40) : value[0]], value[1]
+    if _OR_BEFORE.search(before) or _OR_AFTER.match(text, end):
+        return True
+    others = _WORD_OR_BEFORE.search(before), _OR_WORD_AFTER.match(text, end)
+    return any(other and other[0] not in question for other in others)
+
+
+def has_other_period(text: str, value: Span, question: str) -> bool:
+    """As in "30 months", where days are asked for."""
+    own, asked = _PERIOD_AFTER.match(text, value[1]), _PERIOD.findall(question)
+    return bool(own and asked and own[1] not in asked)
