@@ -28,22 +28,20 @@ class Blame:
             self.witness = task
             self._succeeded.add(self._job.document_of(task))
 
-    def note_failure(self, index: int, error: InstrumentError, origin: Origin) -> None:
+    def note_failure(self, index: int, task: Any, error: InstrumentError, origin: Origin) -> None:
         self.pending[index] = error, origin
-        self._failing.add(self._job.document_of(self._job.tasks[index]))
+        self._failing.add(self._job.document_of(task))
 
     @property
     def is_hopeless(self) -> bool:
         return len(self._failing) > len(self._succeeded) + MOST_FAILING_BEYOND_SUCCESSES
 
-    def take_settled(self, doubted: Iterable[int]) -> dict[int, tuple[InstrumentError, Origin]]:
+    def take_settled(self, doubted: Iterable[Any]) -> dict[int, tuple[InstrumentError, Origin]]:
         """The pending failures, if as many documents succeed as fail, even should all the doubted tasks fail too.
 
         A job of one task has only the canary to set against it.
         """
-        if not self.pending:
-            return {}
-        failing = self._failing | {self._job.document_of(self._job.tasks[index]) for index in doubted}
+        failing = self._failing | set(map(self._job.document_of, doubted))
         if len(failing) > max(len(self._succeeded), len(self._job.tasks) == 1):
             return {}
         settled, self.pending = self.pending, {}

@@ -78,6 +78,8 @@ class JobRun:
         self._done = self._peak_replicas = self._failed_starts = self._failures_in_a_row = 0
         self._losses = 0.0
         self._blame = Blame(job)
+        # As they were dealt, until they are done. A job may withdraw a task that it no longer wants.
+        self._dealt: dict[int, Any] = {}
         self._trouble = "it could not be started"
 
     @property
@@ -141,7 +143,8 @@ class JobRun:
                 return
             index = replica.claimed.popleft()
             replica.in_hand, replica.dealt = replica.in_hand + 1, replica.dealt + 1
-            self._when_done(replica.handle.call("perform", self.job.tasks[index]), self._on_result, replica, index)
+            self._dealt[index] = self.job.tasks[index]
+            self._when_done(replica.handle.call("perform", self._dealt[index]), self._on_result, replica, index)
 
     def _check(self, replica: ReplicaState) -> None:
         replica.is_checking, replica.needs_check, replica.failed_since_check = True, False, False
@@ -239,7 +242,7 @@ class JobRun:
 
     def _note_guilt(self, replica: ReplicaState, index: int, error: InstrumentError) -> None:
         assert replica.origin
-        self._blame.note_failure(index, error, replica.origin)
+        self._blame.note_failure(index, self._dealt[index], error, replica.origin)
         self._queue.skip_neighbours()
         self._advance(1)
         self._keep({})
@@ -254,10 +257,11 @@ class JobRun:
         try:
             for index, result in results.items():
                 self.job.keep(index, result)
-                self._blame.note_success(self.job.tasks[index])
+                self._blame.note_success(self._dealt.pop(index))
                 self._done += 1
             if self.job.keep_failure and self._blame.pending:
-                for index, (error, origin) in self._blame.take_settled(self._queue.doubted).items():
+                doubted = (self._dealt[index] for index in self._queue.doubted)
+                for index, (error, origin) in self._blame.take_settled(doubted).items():
                     self.job.keep_failure(index, error, origin)
                     self._done += 1
         except InstrumentError as error:
