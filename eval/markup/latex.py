@@ -51,7 +51,7 @@ _FRACTIONS = ("frac", "dfrac", "tfrac", "nicefrac", "sfrac")
 # What pylatexenc lacks, or gives only with an argument.
 _SYMBOLS = {"degree": "°", "sqrt": "√", "Box": "☐", "checkmark": "✓", "euro": "€", "pounds": "£", "yen": "¥", "S": "§"}
 _SYMBOLS |= {"textless": "<", "textgreater": ">", "lt": "<", "gt": ">", "item": BLOCK, "par": BLOCK, "newline": LINE}
-_MATH_SPACES = {**dict.fromkeys(",;: ", " "), "!": "", "\\": LINE}
+_MATH_SPACES = {**dict.fromkeys(";: ", " "), ",": "\u2009", "!": "", "\\": LINE}
 
 
 @cache

@@ -49,6 +49,16 @@ def _day_at(parse: SearchText, day: date, start: int, end: int) -> Span | None:
     return None
 
 
+def is_year_of_date(parse: SearchText, start: int, end: int) -> bool:
+    """As in March 15, 2024. Without a month's name, the numbers before it may be those of a row."""
+    if end - start != len("yyyy") or not parse.text.startswith(("19", "20"), start):
+        return False
+    dates = (
+        found[1] for found in DATES_IN_TEXT.finditer(parse.text, max(0, start - REACH), end) if found.end(1) == end
+    )
+    return any(each.islower() and CELL not in each and _readings(each, 0) for each in dates)
+
+
 def _is_whole_date(parse: SearchText, start: int, end: int) -> bool:
     """A time may follow it, and a dash may lead to another date."""
     text = parse.text

@@ -7,8 +7,10 @@ from functools import lru_cache
 
 from parserig.eval.markup import CELL
 from parserig.eval.values.amounts import Amount, read_figure, read_folded_amount, same_amount
+from parserig.eval.values.find_days import is_year_of_date
 from parserig.eval.values.search_text import REACH, SearchText, Span
-from parserig.eval.values.units import CURRENCY_SIGNS, SCALES, SHORT_SCALES, is_currency, same_currency
+from parserig.eval.values.strings import are_other_sections
+from parserig.eval.values.units import CURRENCY_SIGNS, MEASURE, SCALES, SHORT_SCALES, is_currency, same_currency
 from parserig.eval.values.wanted import FEWEST_CHARACTERS, Figure
 
 _FIGURE = re.compile(r"(?=[\d.])(?:(?<![\w.])\.)?\d+(?:[.,']\d+)*")
@@ -36,6 +38,12 @@ _UNIT_AFTER = re.compile(rf"[ {CELL})]{{0,4}}(%|[{CURRENCY_SIGNS}](?![ {CELL}(-]
 _CODE_BEFORE, _NAME_AFTER = re.compile(r"\b([a-z]{3}) ?$"), re.compile(r" ?([a-z]{3,})\b")
 _PERCENT_AFTER = re.compile(r" ?per ?cent\b")
 _SCALE_AFTER = re.compile(rf"\)? ?(?:{'|'.join(SCALES)})\b")
+# These few follow a price as well.
+_MEASURE_AFTER = re.compile(rf"\ ?(?!(?:in|ea|each|x)\b)(?:{MEASURE.pattern})\b", re.VERBOSE)
+# Not an arrow, nor a bracket that closes.
+_LIMIT_BEFORE = re.compile(rf"(?<![-=<>])[<>]=? ?[{CURRENCY_SIGNS}]?(?=\d(?![^<> ]*>))")
+# What makes the digits before it an ordinal or an area code.
+_NO_AMOUNT_AFTER = re.compile(r"(?:st|nd|rd|th)\b|(?:\) ?\d{3,4}[-. ]| \d{3}-)\d{4}(?![.,]?\d)")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -75,13 +83,25 @@ def _is_amount(parse: SearchText, figure: re.Match[str], value: Figure) -> bool:
             return False
     elif _MINUS_BEFORE.search(text, *before) or _LOSS_BEFORE.search(text, *before):
         return False
-    if value.is_text and _SCALE_AFTER.match(text, end):
+    if value.text and (_SCALE_AFTER.match(text, end) or _is_limit(text, start)):
+        return False
+    if figure[0].isdecimal() and (_NO_AMOUNT_AFTER.match(text, end) or is_year_of_date(parse, start, end)):
         return False
     if amount.units:
-        units = _units_beside(text, figure)
-        if not (any(same_currency(amount.units, [unit]) for unit in units) if units else not value.needs_unit):
+        if units := _units_beside(text, figure):
+            if not any(same_currency(amount.units, [unit]) for unit in units):
+                return False
+        # With cents it is money, whatever word comes next.
+        elif value.needs_unit or (figure[0][-3:-2] not in (".", ",") and _MEASURE_AFTER.match(text, end)):
             return False
+    elif value.text and are_other_sections(value.text, figure[0]) and not _units_beside(text, figure):
+        return False
     return parse.is_whole(start, end) or _ends_a_range(parse, start, end)
+
+
+def _is_limit(text: str, start: int) -> bool:
+    """<0.01 is not 0.01."""
+    return any(found.end() == start for found in _LIMIT_BEFORE.finditer(text, max(0, start - 4), start + REACH))
 
 
 def _units_beside(text: str, figure: re.Match[str]) -> list[str]:
@@ -107,9 +127,11 @@ def _ends_a_range(parse: SearchText, start: int, end: int) -> bool:
 
 
 def has_other_sign(parse: SearchText, lead: str, digits: str, start: int) -> bool:
-    """Whether the figure at `start` has a minus or a currency that a text's own `lead` lacks: -5 mg, €40."""
+    """Whether the figure at `start` has a sign or a currency that a text's own `lead` lacks: -5 mg, <5 mg, €40."""
     before = max(0, start - 6), start
     if _MINUS_BEFORE.search(parse.text, *before) and not re.search("[-(]", lead):
+        return True
+    if _is_limit(parse.text, start) and not re.search("[<>]", lead):
         return True
     own, printed = _UNIT_BEFORE.search(lead), _UNIT_BEFORE.search(parse.text, *before)
     if own and not printed:

@@ -15,6 +15,10 @@ from parserig.eval.values.wanted import Day, Figure, Text, Wanted, is_decidable,
 
 __all__ = ["SearchableParse", "is_decidable"]
 
+_HALF_OF_DAY = re.compile(r"(?<=:\d\d) ?[ap]\.? ?m\b")
+# Other words spell a shorter one by luck: "the o ring" holds no Theo.
+_SHORTEST_BROKEN_WORD = 6
+
 
 class SearchableParse:
     """Finds a value's letters and digits first, and reads only the text around them."""
@@ -63,6 +67,15 @@ class SearchableParse:
             case re.Pattern() as letters:
                 yield from self._strings(value, self._search.spans_like(letters))
 
+    def _is_luck(self, value: Text, start: int, end: int) -> bool:
+        """Whether the stretch is other words run together, or the start of another time: 9:00 PM is not 9:00."""
+        stretch = self._text[start:end]
+        if len(value.text) < _SHORTEST_BROKEN_WORD and value.text.isascii() and value.text.isalpha():
+            # A hyphen may break it, and all its letters may be spaced.
+            return 1 < len(stretch.replace("- ", "").split()) < len(value.text)
+        half = _HALF_OF_DAY.match(self._text, end)
+        return half is not None and not same_folded(stretch, stretch + half[0])
+
     def _strings(self, value: Text, spans: Iterator[Span]) -> Iterator[Span]:
         """Each stretch is judged as an answer would be, with as many of the signs beside it as the value has."""
         text = self._text
@@ -76,6 +89,8 @@ class SearchableParse:
             if text[start].isdecimal() and has_other_sign(
                 self._search, value.text[: value.before], value.letters, start
             ):
+                continue
+            if self._is_luck(value, start, end):
                 continue
             if text.startswith(value.text, max(0, start - value.before)):
                 yield start, end

@@ -20,6 +20,13 @@ _LINE_END_HYPHEN = re.compile(rf"-(?<=[^\W_]{{2}}-) *+[\n{BLOCK}][ \n{BLOCK}]*+(
 _LINE_END_SOFT_HYPHEN = re.compile(r"\xad *\n *")
 # The line that a value is written on, or the dots that lead to it. One underscore within a word is part of it.
 _BLANK_LINE = re.compile(r"_(?:_+|(?<![^\W_]_)|(?![^\W_]))|\.\.\.+")
+# A thin space groups thousands. A plain one may part two numbers, unless a decimal comma follows.
+_THIN_SPACES = "\u2009\u202f"
+_SPACED_THOUSANDS = re.compile(
+    rf"(?<![\w.,/-])[1-9]\d{{0,2}}"
+    rf"(?:(?:[ \xa0]\d{{3}})+(?=,\d\d(?!\d))|(?:[{_THIN_SPACES}]\d{{3}})+(?![{_THIN_SPACES}]?\d))"
+)
+_CENTS_AFTER_GROUP = re.compile(r",(?<=\d[ \xa0]\d{3},)")
 # One character to a cell, as a form prints an account number.
 _COMB = re.compile(rf"{CELL} ?+\S ?+(?:{CELL} ?+\S?+ ?+(?=[{CELL}{ROW}])){{2,}}+")
 # Scripts that put no spaces between words. Folding leaves Korean as its letters.
@@ -76,6 +83,8 @@ def without_blank_lines(text: str) -> str:
 
 def _searchable(text: str) -> str:
     """Folded, with single spaces, and with each table between cell marks. No letter or digit is added or lost."""
+    if any(space in text for space in _THIN_SPACES) or _CENTS_AFTER_GROUP.search(text):
+        text = _SPACED_THOUSANDS.sub(lambda figure: "".join(figure[0].split()), text)
     text = fold(_LINE_END_SOFT_HYPHEN.sub("", text) if "\xad" in text else text)
     text = (_LINE_END_HYPHEN.sub("-", text) if "-" in text else text).replace("\n", " ")
     text = without_blank_lines(text)

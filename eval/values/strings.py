@@ -29,6 +29,7 @@ _DIGIT, _SIGNIFICANT_DIGIT = re.compile(r"\d"), re.compile(r"[1-9]")
 _FULL_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _TIME_OF_DAY = re.compile(r"\d(?::| ?[ap]\.? ?m\b)")
 _NUMBER = re.compile(r"[1-9]\d*")
+_BARE_DECIMAL = re.compile(r"\d{1,3}\.\d*[1-9]0*\.?")
 
 
 @dataclass
@@ -174,6 +175,11 @@ def _same_date(gold: str, answer: str) -> bool:
     return len(days) == 1 or _NUMBER.findall(gold) == _NUMBER.findall(answer)
 
 
+def are_other_sections(gold: str, answer: str) -> bool:
+    """With no currency, unit or grouping on either, 5.10 and 5.1 may be sections or versions."""
+    return gold.rstrip(".") != answer.rstrip(".") and all(map(_BARE_DECIMAL.fullmatch, (gold, answer)))
+
+
 def same_folded(gold: str, answer: str) -> bool:
     if _SPACE_IN_NO_FIGURE.sub("", gold) == _SPACE_IN_NO_FIGURE.sub("", answer):
         return gold != ""
@@ -183,7 +189,7 @@ def same_folded(gold: str, answer: str) -> bool:
     may_be_money = _DIGIT.search(gold) and _SIGNIFICANT_DIGIT.findall(gold) == _SIGNIFICANT_DIGIT.findall(answer)
     right, read = (read_folded_amount(text) if may_be_money else None for text in (gold, answer))
     if right and read and not (right.zero_led or read.zero_led):
-        return same_amount(right, read)
+        return same_amount(right, read) and not are_other_sections(gold, answer)
     return (
         _same_tokens(gold, answer, name_currencies=False)
         or bool(may_be_money and _same_tokens(gold, answer, name_currencies=True))

@@ -52,15 +52,15 @@ class Day:
 
 
 class Figure:
-    def __init__(self, amount: Amount, is_text: bool = False) -> None:
+    def __init__(self, amount: Amount, text: str = "") -> None:
         self.amount, printed = amount, _shortest(amount.value)
         # Those that any way of printing it has.
         self.digits = printed.lstrip("-0").replace(".", "") or "0"
         self.is_telling = is_telling(printed)
         # The 5 of "5%" counts only with its sign.
-        self.needs_unit = is_text and bool(amount.units) and not self.is_telling
-        # A number may be asked for in millions. Text has its own scale.
-        self.is_text = is_text
+        self.needs_unit = bool(text and amount.units) and not self.is_telling
+        # Empty for a number, which may be asked for in millions or as a limit. Text has its own scale and signs.
+        self.text = text
         # It may be printed as $1.2 million.
         self.is_round = printed.endswith("00")
 
@@ -83,7 +83,7 @@ class Text:
         if self.text.isdecimal() or not re.search(r"[1-9]|\w &|\w and ", self.text):
             return None
         if _MAY_BE_AMOUNT.search(self.text) and (amount := read_folded_amount(self.text)):
-            return None if amount.zero_led else Figure(amount, is_text=True)
+            return None if amount.zero_led else Figure(amount, self.text)
         if re.search(r"(?<!\d)\d{4}(?!\d)", self.text) and (day := gold_day(self.text)):
             return Day(day)
         return re.compile("(?:and)?".join(map(_with_any_zeros, re.split("&| and ", self.text))))
