@@ -3,6 +3,7 @@
 import math
 import re
 from decimal import Decimal
+from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,6 +25,8 @@ _MEASURED = re.compile(rf"(?<![a-z])(?:(?:{MEASURE.pattern})\.?\ ?)?(?:(?:/\ ?|p
 # OCR puts spaces into figures, but nothing shows that "20 30" is one.
 _TWO_NUMBERS = re.compile(r"(?!\d{1,3} \d{3}$)\d+ \d+")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,'])\d{2,3})*([.,'])\d{3}")
+# Halves, quarters and eighths, which a decimal gives exactly. Folding writes 1½ as 1 1/2.
+MIXED_NUMBER = re.compile(r"(?<![\w.,/])(\d{1,9})[ -](1/2|[13]/4|[1357]/8)(?![.,/-]?\d)")
 _LONGEST = 500
 
 
@@ -111,6 +114,7 @@ def read_quantity(value: object) -> Amount | None:
     # A lone letter that touches its figure is a scale or part of a code.
     if re.search(r"\d[a-z]$", text := folded(value)):
         return None
+    text = MIXED_NUMBER.sub(lambda mixed: str(int(mixed[1]) + float(Fraction(mixed[2]))), text)
     # Where a number is asked for, even a rare currency's code is no word.
     text = re.sub(r"(?<![a-z])[a-z]{3}(?![a-z])", lambda word: "" if word[0] in currency_codes() else word[0], text)
     return read_folded_amount(_MEASURED.sub("", text).strip())

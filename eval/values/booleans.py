@@ -6,7 +6,7 @@ from parserig.eval.markup import TICKED, UNTICKED
 from parserig.eval.values.text import folded
 
 _STATES = {
-    **dict.fromkeys(("true", "yes", "y", "checked", "ticked", "selected", "1", "x"), True),
+    **dict.fromkeys(("true", "yes", "y", "checked", "ticked", "selected", "1", "x", "(x)"), True),
     **dict.fromkeys(("false", "no", "n", "unchecked", "unticked", "unselected", "0"), False),
     **dict.fromkeys(("not checked", "not ticked", "not selected"), False),
 }
@@ -18,7 +18,10 @@ _PUNCTUATION = " .,:;/|*-"
 
 def labelled_boxes(value: str) -> list[tuple[str, bool]]:
     """Each box's folded label, and whether it is ticked. Labels follow their boxes, unless the last box has none."""
-    if (text := folded(value)).isascii():
+    # (x) may number a clause, unless an empty pair stands beside it.
+    if "( )" in (text := folded(value)):
+        text = text.replace("( )", UNTICKED).replace("(x)", TICKED)
+    if text.isascii():
         return []
     for chosen, empty in _SHAPES:
         if empty in text:

@@ -6,7 +6,14 @@ from decimal import Decimal
 from functools import lru_cache
 
 from parserig.eval.markup import CELL
-from parserig.eval.values.amounts import Amount, read_figure, read_folded_amount, same_amount
+from parserig.eval.values.amounts import (
+    MIXED_NUMBER,
+    Amount,
+    read_figure,
+    read_folded_amount,
+    read_quantity,
+    same_amount,
+)
 from parserig.eval.values.find_days import is_year_of_date
 from parserig.eval.values.search_text import REACH, SearchText, Span
 from parserig.eval.values.strings import are_other_sections
@@ -25,7 +32,7 @@ _SPACED_FIGURE = re.compile(
 _SCALED = re.compile(
     rf"[-(]?(?:[{CURRENCY_SIGNS}] ?)?\(?(?<![\d.,])\d[\d.,]{{0,9}}+\)? ?(?:{'|'.join([*SCALES, *SHORT_SCALES])})\b\)?"
 )
-_RANGE = re.compile(r"(?<![\w.,/:-])([1-9][\d.,]*+)-([1-9][\d.,]*)(?<=\d)(?![\w/:-])")
+_RANGE = re.compile(r"(?<![\w.,/:-])([1-9][\d.,]*+)[-/]([1-9][\d.,]*)(?<=\d)(?![\w/:-])")
 _MINUS_BEFORE = re.compile(rf"(?:(?<![\w.%)-])|(?<=[{CURRENCY_SIGNS}]))-(?:[{CURRENCY_SIGNS}] ?)?$")
 _MAYBE_MINUS_BEFORE = re.compile(rf"(?<![\w-])- ?[{CURRENCY_SIGNS}]? ?$")
 # ($250) may be a price, but $(250) is a loss.
@@ -62,6 +69,10 @@ def find_figures(parse: SearchText, value: Figure) -> Iterator[Span]:
                     yield figure.span()
     if value.is_round:
         yield from (span for span, scaled in _scaled_amounts(parse) if same_amount(value.amount, scaled))
+    if value.is_mixed and "/" in parse.text:
+        for found in MIXED_NUMBER.finditer(parse.text):
+            if read_quantity(found[0]) == value.amount and not has_other_sign(parse, "", "", found.start()):
+                yield found.span()
 
 
 @lru_cache(maxsize=1)
@@ -118,10 +129,12 @@ def _units_beside(text: str, figure: re.Match[str]) -> list[str]:
 
 
 def _ends_a_range(parse: SearchText, start: int, end: int) -> bool:
-    """100-250 holds both its ends, and 555-0147 neither."""
+    """100-250 and 120/80 hold both their ends, and 555-0147, 1/250 and 12/2024 neither."""
     for found in _RANGE.finditer(parse.text, max(0, start - REACH), end + REACH):
         low, high = found.groups()
         if (start, end) in (found.span(1), found.span(2)):
+            if "/" in found[0]:
+                return all(len(each) in (2, 3) or not each.isdecimal() for each in (low, high))
             return not (low + high).isdecimal() or (len(low) == len(high) and low < high)
     return False
 

@@ -3,6 +3,7 @@
 Loading takes a tenth of a second, so it waits for a value that needs it.
 """
 
+import re
 from calendar import month_abbr, month_name
 from collections import defaultdict
 from datetime import date
@@ -16,6 +17,9 @@ _LOCALES = """en_US en_GB en_CA en_AU en_NZ en_HK en_SG en_IN en_PK en_ZA en_MY 
 _ENGLISH_MONTHS = {
     name.lower(): number for names in (month_name, month_abbr) for number, name in enumerate(names) if name
 }
+SHORT_MONTHS = tuple(name for name in _ENGLISH_MONTHS if len(name) == 3)
+# Its group is the short name.
+MONTH_BEFORE_YEAR = re.compile(rf"\b(?=([a-z]{{3}}))(?:{'|'.join(_ENGLISH_MONTHS)}|sept)(?=[-.,/ ]*(?:19|20)\d\d\b)")
 # Fixed, so that a verdict does not change with the day on which it is given.
 _IN_USE_ON = date(2026, 1, 1)
 

@@ -46,7 +46,9 @@ _WORD_BEFORE, _WORD_AFTER = re.compile(f"(\\d-?)?({_LETTER}+)-?$"), re.compile(f
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 # A word this long that touches a figure is its label, and no part of a code.
 _SHORTEST_LABEL = 4
-_AFTER_LABEL = re.compile(f"(?<={_LETTER}{{{_SHORTEST_LABEL}}}-)")
+_AFTER_LABEL = re.compile(f"(?<={_LETTER}{{{_SHORTEST_LABEL}}}[-_])|(?<={_LETTER}{{{_SHORTEST_LABEL}}})(?P<touches>)")
+# A long number in groups of its own is whole after a shorter label too: SSN-123-45-6789.
+_LABELLED_NUMBER = re.compile(rf"(?<={_LETTER}{{3}}-)(?=(?:-?\d){{9}})\d+-\d+-\d")
 # No figure, date or address reaches further than this from its digits.
 REACH = 40
 _ASCII_IS_ALPHANUMERIC = bytes(chr(code).isalnum() for code in range(256))
@@ -125,13 +127,21 @@ class SearchText:
     def is_whole(self, start: int, end: int, is_phrase: bool = False) -> bool:
         """Whether a stretch lies in one cell, and is no part of a longer word, figure, code or address.
 
-        A phrase is not the end of a compound by luck, so a dash may tie it to its label: Name-Jane Doe.
+        A phrase is not the end of a compound by luck, so it may be tied to its label: Name-Jane Doe, NameJane Doe.
         """
         stretch = self.text[start:end]
         if CELL in stretch or ROW in stretch:
             return False
-        is_labelled = is_phrase and _AFTER_LABEL.match(self.text, start)
-        return not ((not is_labelled and self._splits(start)) or self._splits(end))
+        return not (self._splits(end) or (self._splits(start) and not self._follows_label(start, end, is_phrase)))
+
+    def _follows_label(self, start: int, end: int, is_phrase: bool) -> bool:
+        if not (label := is_phrase and _AFTER_LABEL.match(self.text, start)):
+            return bool(_LABELLED_NUMBER.match(self.text, start, end))
+        if label["touches"] is None:
+            return True
+        # Only a capital shows where the label ends.
+        place, text = self._places_in_reading.item(self._places.searchsorted(start)), self._reading.text
+        return text[place].isupper() and (text[place - 1].islower() or text[place + 1 : place + 2].islower())
 
     def _splits(self, place: int) -> bool:
         text = self.text

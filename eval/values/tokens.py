@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, cast
 
 from parserig.eval.markup.symbols import RAISED
 from parserig.eval.values.amounts import read_figure
+from parserig.eval.values.locales import MONTH_BEFORE_YEAR
 from parserig.eval.values.units import CURRENCY_SIGNS, MEASURE, SCALES, is_currency
 
 Kind = Literal["address", "time", "fraction", "ordinal", "figure", "digits", "currency", "sign", "word"]
@@ -112,6 +113,8 @@ def tokens_of(text: str, name_currencies: bool = False) -> list[Token]:
             lambda run: " " * (text[run.end() : run.end() + 1] == "/") + run[0].translate(_LOWER), text
         )
     text = _SLASHED_DATE.sub(lambda date: _LEADING_ZERO.sub("", date[0]), _PERCENT.sub("%", text))
+    if "19" in text or "20" in text:
+        text = MONTH_BEFORE_YEAR.sub(r"\1", text)
     tokens = list(_scan(_QUOTED.sub(r" \2 ", text) if '"' in text or "'" in text else text))
     if name_currencies:
         tokens = _with_named_currencies(tokens)

@@ -11,7 +11,7 @@ SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 SHORT_SCALES = {"k": 3, "m": 6, "mm": 6, "mn": 6, "b": 9, "bn": 9}
 MEASURE = re.compile(
     r"""[mkμ]?g|mcg|kgs|lbs?|oz|t|[mc]?l|gal|[mck]?m[²³23]?|ft|in|yd|mi|kwh|h|hrs?|mins?|pcs?|ea|each|x|°[cf]?
-      | sq\.?\ ?(?:ft|m)|mmhg|bpm|mph|[kmgt]b|[km]w|[kmg]?hz
+      | sq\.?\ ?(?:ft|m)|mmhg|bpm|mph|[kmgt]b|[km]?w|k?v|[kmg]?hz
       | (?:hour|minute|day|week|month|year|mile|pound|ton|tonne|gallon|lit(?:er|re)|acre|unit|piece|share|item)s?""",
     re.VERBOSE,
 )

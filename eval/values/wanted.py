@@ -12,6 +12,7 @@ from parserig.eval.markup import TICKED, UNTICKED
 from parserig.eval.values.amounts import Amount, read_amount, read_folded_amount
 from parserig.eval.values.booleans import read_boolean
 from parserig.eval.values.compare import gold_day
+from parserig.eval.values.locales import MONTH_BEFORE_YEAR, SHORT_MONTHS
 from parserig.eval.values.search_text import letters_of, without_blank_lines
 from parserig.eval.values.text import folded, is_blank
 from parserig.eval.values.units import CURRENCY_SIGNS
@@ -40,9 +41,10 @@ def _shortest(value: Decimal) -> str:
 
 
 def _with_any_zeros(text: str) -> str:
-    """A pattern for its letters and digits."""
-    parts = re.findall(r"\d+|\D+", letters_of(text)[0])
-    return "".join(f"0?{part.strip('0')}0{{0,9}}" if part.isdecimal() else part for part in parts)
+    """A pattern for its letters and digits, in which a month's name may have any length."""
+    parts = re.findall(r"\d+|\D+", letters_of(MONTH_BEFORE_YEAR.sub(r"\1", text))[0])
+    words = (part + "[a-z]{0,6}?" * part.endswith(SHORT_MONTHS) for part in parts)
+    return "".join(f"0?{part.strip('0')}0{{0,9}}" if part.isdecimal() else part for part in words)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class Figure:
         self.text = text
         # It may be printed as $1.2 million.
         self.is_round = printed.endswith("00")
+        # It may be printed as 1½.
+        self.is_mixed = not text and "." in printed and printed.endswith((".5", "25", "75"))
 
 
 class Text:
