@@ -450,6 +450,7 @@ def test_a_printed_date_equals_its_day_and_not_the_next(day, style):
         ("string", "Mar 2024", "Market 2024", False),
         ("number", 1.5, "1½ hours", True),
         ("number", 1.5, "11½ or -1½", False),
+        ("string", "1040", "Form 1040-V", False),
     ],
 )
 def test_value_recall(spelled, gold, parse, found):

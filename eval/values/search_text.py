@@ -158,7 +158,8 @@ class SearchText:
         left, right = place - (text[place - 1] == "-"), place + text.startswith("-", place)
         if text[left - 1 : left].isdecimal() and (found := _WORD_AFTER.match(text, left)):
             word, is_inside, is_unit = found[1], found[2], found[1] in ("st", "nd", "rd", "th", "am", "pm")
-            is_unit = is_unit or bool(MEASURE.fullmatch(word))
+            # After a dash, a lone letter names a form: 1040-V.
+            is_unit = is_unit or bool(MEASURE.fullmatch(found[0] if len(word) == 1 else word))
         elif text[right : right + 1].isdecimal() and (found := _WORD_BEFORE.search(text, max(0, left - REACH), right)):
             is_inside, word, is_unit = found[1], found[2], found[2] in ("no", "nr")
         else:
