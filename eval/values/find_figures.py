@@ -88,11 +88,12 @@ def _is_amount(parse: SearchText, figure: re.Match[str], value: Figure) -> bool:
         return False
     text, (start, end) = parse.text, figure.span()
     before = max(0, start - 6), start
+    lead = text[before[0] : start]
     if amount.value < 0:
-        is_bracketed = "(" in text[before[0] : start] and _BRACKET_AFTER.match(text, end)
+        is_bracketed = "(" in lead and _BRACKET_AFTER.match(text, end)
         if not (is_bracketed or _MAYBE_MINUS_BEFORE.search(text, *before) or _MINUS_AFTER.match(text, end)):
             return False
-    elif _MINUS_BEFORE.search(text, *before) or _LOSS_BEFORE.search(text, *before):
+    elif ("-" in lead and _MINUS_BEFORE.search(text, *before)) or ("(" in lead and _LOSS_BEFORE.search(text, *before)):
         return False
     if value.text and (_SCALE_AFTER.match(text, end) or _is_limit(text, start)):
         return False

@@ -85,7 +85,7 @@ def without_blank_lines(text: str) -> str:
 
 def _searchable(text: str) -> str:
     """Folded, with single spaces, and with each table between cell marks. No letter or digit is added or lost."""
-    if any(space in text for space in _THIN_SPACES) or _CENTS_AFTER_GROUP.search(text):
+    if "\u2009" in text or "\u202f" in text or _CENTS_AFTER_GROUP.search(text):
         text = _SPACED_THOUSANDS.sub(lambda figure: "".join(figure[0].split()), text)
     text = fold(_LINE_END_SOFT_HYPHEN.sub("", text) if "\xad" in text else text)
     text = (_LINE_END_HYPHEN.sub("-", text) if "-" in text else text).replace("\n", " ")
