@@ -20,6 +20,13 @@ _LINE_END_HYPHEN = re.compile(rf"-(?<=[^\W_]{{2}}-) *+[\n{BLOCK}][ \n{BLOCK}]*+(
 _LINE_END_SOFT_HYPHEN = re.compile(r"\xad *\n *")
 # The line that a value is written on, or the dots that lead to it. One underscore within a word is part of it.
 _BLANK_LINE = re.compile(r"_(?:_+|(?<![^\W_]_)|(?![^\W_]))|\.\.\.+")
+# A thin space groups thousands. A plain one may part two numbers, unless a decimal comma follows.
+_THIN_SPACES = "\u2009\u202f"
+_SPACED_THOUSANDS = re.compile(
+    rf"(?<![\w.,/-])[1-9]\d{{0,2}}"
+    rf"(?:(?:[ \xa0]\d{{3}})+(?=,\d\d(?!\d))|(?:[{_THIN_SPACES}]\d{{3}})+(?![{_THIN_SPACES}]?\d))"
+)
+_CENTS_AFTER_GROUP = re.compile(r",(?<=\d[ \xa0]\d{3},)")
 # One character to a cell, as a form prints an account number.
 _COMB = re.compile(rf"{CELL} ?+\S ?+(?:{CELL} ?+\S?+ ?+(?=[{CELL}{ROW}])){{2,}}+")
 # Scripts that put no spaces between words. Folding leaves Korean as its letters.
@@ -39,7 +46,9 @@ _WORD_BEFORE, _WORD_AFTER = re.compile(f"(\\d-?)?({_LETTER}+)-?$"), re.compile(f
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 # A word this long that touches a figure is its label, and no part of a code.
 _SHORTEST_LABEL = 4
-_AFTER_LABEL = re.compile(f"(?<={_LETTER}{{{_SHORTEST_LABEL}}}-)")
+_AFTER_LABEL = re.compile(f"(?<={_LETTER}{{{_SHORTEST_LABEL}}}[-_])|(?<={_LETTER}{{{_SHORTEST_LABEL}}})(?P<touches>)")
+# A long number in groups of its own is whole after a shorter label too: SSN-123-45-6789.
+_LABELLED_NUMBER = re.compile(rf"(?<={_LETTER}{{3}}-)(?=(?:-?\d){{9}})\d+-\d+-\d")
 # No figure, date or address reaches further than this from its digits.
 REACH = 40
 _ASCII_IS_ALPHANUMERIC = bytes(chr(code).isalnum() for code in range(256))
@@ -76,6 +85,8 @@ def without_blank_lines(text: str) -> str:
 
 def _searchable(text: str) -> str:
     """Folded, with single spaces, and with each table between cell marks. No letter or digit is added or lost."""
+    if "\u2009" in text or "\u202f" in text or _CENTS_AFTER_GROUP.search(text):
+        text = _SPACED_THOUSANDS.sub(lambda figure: "".join(figure[0].split()), text)
     text = fold(_LINE_END_SOFT_HYPHEN.sub("", text) if "\xad" in text else text)
     text = (_LINE_END_HYPHEN.sub("-", text) if "-" in text else text).replace("\n", " ")
     text = without_blank_lines(text)
@@ -116,13 +127,21 @@ class SearchText:
     def is_whole(self, start: int, end: int, is_phrase: bool = False) -> bool:
         """Whether a stretch lies in one cell, and is no part of a longer word, figure, code or address.
 
-        A phrase is not the end of a compound by luck, so a dash may tie it to its label: Name-Jane Doe.
+        A phrase is not the end of a compound by luck, so it may be tied to its label: Name-Jane Doe, NameJane Doe.
         """
         stretch = self.text[start:end]
         if CELL in stretch or ROW in stretch:
             return False
-        is_labelled = is_phrase and _AFTER_LABEL.match(self.text, start)
-        return not ((not is_labelled and self._splits(start)) or self._splits(end))
+        return not (self._splits(end) or (self._splits(start) and not self._follows_label(start, end, is_phrase)))
+
+    def _follows_label(self, start: int, end: int, is_phrase: bool) -> bool:
+        if not (label := is_phrase and _AFTER_LABEL.match(self.text, start)):
+            return bool(_LABELLED_NUMBER.match(self.text, start, end))
+        if label["touches"] is None:
+            return True
+        # Only a capital shows where the label ends.
+        place, text = self._places_in_reading.item(self._places.searchsorted(start)), self._reading.text
+        return text[place].isupper() and (text[place - 1].islower() or text[place + 1 : place + 2].islower())
 
     def _splits(self, place: int) -> bool:
         text = self.text
@@ -139,7 +158,8 @@ class SearchText:
         left, right = place - (text[place - 1] == "-"), place + text.startswith("-", place)
         if text[left - 1 : left].isdecimal() and (found := _WORD_AFTER.match(text, left)):
             word, is_inside, is_unit = found[1], found[2], found[1] in ("st", "nd", "rd", "th", "am", "pm")
-            is_unit = is_unit or bool(MEASURE.fullmatch(word))
+            # After a dash, a lone letter names a form: 1040-V.
+            is_unit = is_unit or bool(MEASURE.fullmatch(found[0] if len(word) == 1 else word))
         elif text[right : right + 1].isdecimal() and (found := _WORD_BEFORE.search(text, max(0, left - REACH), right)):
             is_inside, word, is_unit = found[1], found[2], found[2] in ("no", "nr")
         else:

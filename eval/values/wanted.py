@@ -12,6 +12,7 @@ from parserig.eval.markup import TICKED, UNTICKED
 from parserig.eval.values.amounts import Amount, read_amount, read_folded_amount
 from parserig.eval.values.booleans import read_boolean
 from parserig.eval.values.compare import gold_day
+from parserig.eval.values.locales import MONTH_BEFORE_YEAR, SHORT_MONTHS
 from parserig.eval.values.search_text import letters_of, without_blank_lines
 from parserig.eval.values.text import folded, is_blank
 from parserig.eval.values.units import CURRENCY_SIGNS
@@ -40,9 +41,10 @@ def _shortest(value: Decimal) -> str:
 
 
 def _with_any_zeros(text: str) -> str:
-    """A pattern for its letters and digits."""
-    parts = re.findall(r"\d+|\D+", letters_of(text)[0])
-    return "".join(f"0?{part.strip('0')}0{{0,9}}" if part.isdecimal() else part for part in parts)
+    """A pattern for its letters and digits, in which a month's name may have any length."""
+    parts = re.findall(r"\d+|\D+", letters_of(MONTH_BEFORE_YEAR.sub(r"\1", text))[0])
+    words = (part + "[a-z]{0,6}?" * part.endswith(SHORT_MONTHS) for part in parts)
+    return "".join(f"0?{part.strip('0')}0{{0,9}}" if part.isdecimal() else part for part in words)
 
 
 @dataclass(frozen=True)
@@ -52,17 +54,19 @@ class Day:
 
 
 class Figure:
-    def __init__(self, amount: Amount, is_text: bool = False) -> None:
+    def __init__(self, amount: Amount, text: str = "") -> None:
         self.amount, printed = amount, _shortest(amount.value)
         # Those that any way of printing it has.
         self.digits = printed.lstrip("-0").replace(".", "") or "0"
         self.is_telling = is_telling(printed)
         # The 5 of "5%" counts only with its sign.
-        self.needs_unit = is_text and bool(amount.units) and not self.is_telling
-        # A number may be asked for in millions. Text has its own scale.
-        self.is_text = is_text
+        self.needs_unit = bool(text and amount.units) and not self.is_telling
+        # Empty for a number, which may be asked for in millions or as a limit. Text has its own scale and signs.
+        self.text = text
         # It may be printed as $1.2 million.
         self.is_round = printed.endswith("00")
+        # It may be printed as 1½.
+        self.is_mixed = not text and "." in printed and printed.endswith((".5", "25", "75"))
 
 
 class Text:
@@ -83,7 +87,7 @@ class Text:
         if self.text.isdecimal() or not re.search(r"[1-9]|\w &|\w and ", self.text):
             return None
         if _MAY_BE_AMOUNT.search(self.text) and (amount := read_folded_amount(self.text)):
-            return None if amount.zero_led else Figure(amount, is_text=True)
+            return None if amount.zero_led else Figure(amount, self.text)
         if re.search(r"(?<!\d)\d{4}(?!\d)", self.text) and (day := gold_day(self.text)):
             return Day(day)
         return re.compile("(?:and)?".join(map(_with_any_zeros, re.split("&| and ", self.text))))
