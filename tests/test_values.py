@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parserig.core.fields import parse_type
+from parserig.core.fields import FieldType, parse_type
 from parserig.core.protocol import Protocol
-from parserig.eval.values.compare import compare_answer
+from parserig.eval.values.compare import compare_answer, same_value
 from parserig.eval.values.recall import SearchableParse, is_decidable
 from tests.support import VECTORS
 
@@ -483,3 +483,10 @@ def test_a_found_value_leads_back_to_its_source():
         "Jane Doe",
     }
     assert {source[start:end] for start, end in parse.places(parse_type("number"), 1250.5)} == {"1{,}250.50"}
+
+
+@pytest.mark.parametrize(
+    ("gold", "answer", "is_right"), [("12.50", 12.5, True), (12.5, "12.50", True), ("12.50", 12.05, False)]
+)
+def test_a_json_number_has_no_last_zeros_to_differ_in(gold, answer, is_right):
+    assert same_value(FieldType("string"), gold, answer) is is_right

@@ -10,7 +10,7 @@ from parserig.eval.values.amounts import read_amount, read_quantity, same_amount
 from parserig.eval.values.booleans import chosen_label, labelled_boxes, read_boolean
 from parserig.eval.values.dates import read_date
 from parserig.eval.values.released import base_test, loose_test
-from parserig.eval.values.strings import same_string
+from parserig.eval.values.strings import are_other_sections, same_string
 from parserig.eval.values.text import is_blank
 
 # Gold with a two-digit year is read as 1950 to 2049.
@@ -34,6 +34,9 @@ def _same_text(gold: object, answer: object) -> bool:
         return False
     if same_string(right, read):
         return True
+    # A JSON number can't keep its last zeros, so 12.5 is no other section than "12.50".
+    if float in (type(gold), type(answer)) and are_other_sections(right, read):
+        return Decimal(right.rstrip(".")) == Decimal(read.rstrip("."))
     # "☑ Yes ☐ No" says "Yes", where the other side has no boxes of its own.
     for boxed, other in ((right, read), (read, right)):
         if (label := chosen_label(boxed)) and not labelled_boxes(other):
