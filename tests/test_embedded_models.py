@@ -29,7 +29,7 @@ def test_packed_prompts_decode_as_transformers_does_one_by_one(monkeypatch):
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    from parserig.serving.chat.request import packed_decoder
+    from parserig.serving.chat import packed_decoder
 
     tokenizer = AutoTokenizer.from_pretrained(folder)
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)

@@ -28,7 +28,8 @@ class _Dispatcher:
         nodes = cluster.nodes() if any(job.pool != "driver" for job in jobs) else []
         self._limits = pool_limits(jobs, nodes, settings)
         self._claims = {run: claim_for(run.job, jobs, nodes, settings) for run in self._runs}
-        self._gpus = int(min(self._limits["gpu"], sum(node.gpus for node in nodes)))
+        gpus = int(min(self._limits["gpu"], sum(node.gpus for node in nodes)))
+        self._expected = {run: _expected_replicas(run.job, jobs, gpus) for run in self._runs}
         self._without_node_since: dict[JobRun, float] = {}
 
     def _when_done(self, future: Future[Any], handle: Callable[..., None], *arguments: object) -> None:
@@ -39,18 +40,15 @@ class _Dispatcher:
         rivals = [each for each in self._runs if each.job.pool == run.job.pool]
         if sum(len(each.replicas) * each.job.takes for each in rivals) + run.job.takes > self._limits[run.job.pool]:
             return False
-        waiting = (each for each in rivals if each.open_replicas and not each.placed)
+        waiting = (each for each in rivals if each is not run and each.open_replicas and not each.placed)
         return not (run.open_replicas and any(each.job.takes <= run.job.takes for each in waiting))
 
     def _open_replicas(self) -> None:
-        while wanting := [run for run in self._runs if run.wants_a_replica and self._may_ask(run)]:
+        while wanting := [run for run in self._runs if run.wants_a_replica(self._expected[run]) and self._may_ask(run)]:
             run = min(wanting, key=lambda each: len(each.replicas))
             # Keys stay in this process, and an endpoint on its loopback can't be reached from another node.
             cluster = LocalCluster() if run.job.pool == "driver" else self._cluster
             run.add(cluster.open(run.job, self._claims[run]))
-
-    def _expected_replicas(self, job: Job) -> int:
-        return min(self._gpus // job.takes, math.ceil(len(job.tasks) / job.worth)) if job.pool == "gpu" else 1
 
     def _report_waiting(self) -> None:
         for run in self._runs:
@@ -76,7 +74,7 @@ class _Dispatcher:
                 self._next_event()()
                 self._open_replicas()
                 for run in self._runs:
-                    run.deal(self._expected_replicas(run.job))
+                    run.deal(self._expected[run])
         finally:
             for run in self._runs:
                 for replica in run.open_replicas:
@@ -88,6 +86,14 @@ class _Dispatcher:
                 replica.handle.release()
         for run in self._runs:
             run.finish()
+
+
+def _expected_replicas(job: Job, jobs: Sequence[Job], gpus: int) -> int:
+    """Those that start together, if the jobs share the GPUs evenly."""
+    if job.pool != "gpu":
+        return 1
+    own_gpus = gpus // sum(each.pool == "gpu" for each in jobs)
+    return max(1, min(own_gpus // job.takes, math.ceil(len(job.tasks) / job.worth)))
 
 
 def _progress(job: Job, bars: ExitStack) -> Callable[[int], object]:

@@ -90,13 +90,13 @@ class JobRun:
     def placed(self) -> int:
         return sum(replica.is_placed for replica in self.open_replicas)
 
-    @property
-    def wants_a_replica(self) -> bool:
-        """It waits for no more than it has, so that it grows fast where there is room and queues little elsewhere."""
+    def wants_a_replica(self, expected_replicas: int) -> bool:
+        """Beyond those expected, it waits for no more than it has, so that it queues little where there is no room."""
         if not self._queue:
             return False
         count, placed = len(self.open_replicas), self.placed
-        return count < self._most_replicas and self._is_worth(count + 1) and count - placed < max(1, placed)
+        may_wait = count < expected_replicas or count - placed < max(1, placed)
+        return may_wait and count < self._most_replicas and self._is_worth(count + 1)
 
     def _is_worth(self, replicas: int) -> bool:
         held = sum(len(replica.unchecked) for replica in self.replicas)
@@ -119,7 +119,8 @@ class JobRun:
             may_take = replica.is_ready or (replica.is_placed and not ready and stage is Stage.FRESH)
             if stage is not None and may_take:
                 self._fill(replica, stage, share)
-            is_idle = stage is None or not (replica.is_placed or self._is_worth(self.placed + 1))
+            is_wanted = replica.is_placed or len(replicas) <= expected_replicas or self._is_worth(self.placed + 1)
+            is_idle = stage is None or not is_wanted
             is_due = len(replica.unchecked) >= min(max(FIRST_CHECK, replica.checked), LONGEST_UNCHECKED)
             if replica.is_checking:
                 continue
