@@ -1,6 +1,7 @@
 """What the pipeline needs to know of a parser."""
 
 import pkgutil
+import re
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -34,6 +35,10 @@ WORKER_PACKAGES = ("msgspec", "numpy", "pillow", "pymupdf==2.2")
 REQUEST_STAGE, PAGE_STAGE = "request", "page"
 
 
+def is_commit(revision: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{40}", revision))
+
+
 @dataclass(frozen=True)
 class Library:
     """Packages in an environment of their own, and the weights that they load. Their workers get no network."""
@@ -54,7 +59,7 @@ class Library:
     def models(self) -> list["Serving"]:
         """Where each of its weights comes from. They hold no code, so a mirror's `main` may stand in for a commit."""
         return [
-            Serving(name, revision, fallback="main" if len(revision) == 40 else None, folder=self.folders.get(name))
+            Serving(name, revision, fallback="main" if is_commit(revision) else None, folder=self.folders.get(name))
             for name, revision in self.weights.items()
         ]
 

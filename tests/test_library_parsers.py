@@ -19,8 +19,8 @@ from parserig.core.records import Attempt
 from parserig.models import docling_pipeline, paddle_v3, paddleocr_vl
 from parserig.models.decoding.paddle_json import LABELS, fill_from_paddle
 from parserig.serving.chat.completions import STREAMING
+from parserig.serving.recipe import is_commit
 from parserig.serving.vllm import canary
-from parserig.serving.vllm.weights import is_commit
 from tests.served import Project
 from tests.stand_in import completion
 from tests.stand_in_weights import REGIONS, WORD

@@ -18,7 +18,7 @@ from parserig.eval.reader import GPU_MODEL, reader_serving
 from parserig.models.registry import RECIPES, find_recipe
 from parserig.serving.cluster.allotment import usable_memory
 from parserig.serving.cluster.gpus import find_gpus
-from parserig.serving.recipe import ServedRecipe, Serving
+from parserig.serving.recipe import ServedRecipe, Serving, is_commit
 from parserig.serving.vllm import preflight, weights
 from parserig.serving.vllm.compile_cache import compile_cache
 from parserig.serving.vllm.downloads import Download
@@ -134,7 +134,7 @@ def test_a_quick_model_gets_api_servers_for_its_cores_and_the_users_sizes_win():
     "serving", [*(each.serving for each in SERVED), reader_serving(GPU_MODEL, Settings())], ids=lambda each: each.model
 )
 def test_every_model_is_pinned_and_remote_code_comes_from_no_other_commit(serving):
-    assert weights.is_commit(serving.revision)
+    assert is_commit(serving.revision)
     assert serving.vllm in RELEASES
     assert not (serving.fallback and "--trust-remote-code" in serve_flags(serving))
 

@@ -1,6 +1,5 @@
 """A model's weights: a folder, or a commit on the hub."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,10 +49,6 @@ def folder_revision(folder: Path) -> str:
 def weights_bytes(folder: Path) -> int:
     """Of one format, since a folder may hold the same weights in two."""
     return max(sum(path.stat().st_size for path in folder.glob(f"*{suffix}")) for suffix in _WEIGHT_FILES)
-
-
-def is_commit(revision: str) -> bool:
-    return bool(re.fullmatch(r"[0-9a-f]{40}", revision))
 
 
 def hub_commit(name: str, revision: str = "main") -> str:
